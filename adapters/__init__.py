@@ -1,0 +1,1 @@
+"""The one method interface: R references, Python ports and third-party wrappers."""

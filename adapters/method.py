@@ -1,0 +1,85 @@
+"""The method interface, and its implementation for functions that run in this process."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from importlib import import_module
+from time import perf_counter
+from typing import Any
+
+from numba.core.event import install_timer
+
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.spec import Spec
+from omiparity.core.errors import InputError, RefusalError
+from omiparity.core.fit import Fit
+
+
+class Method(ABC):
+    """One engine's implementation of a :class:`Spec`."""
+
+    spec: Spec
+    engine: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.engine}:{self.spec.name}"
+
+    def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Check the `given` parameters and add the defaults."""
+        return self.spec.resolve(given, self.name)
+
+    def unavailable(self) -> str | None:
+        """Why the method cannot run here, if it cannot."""
+        return None
+
+    @abstractmethod
+    def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
+        """Fit with checked input and resolved parameters."""
+
+
+@dataclass(frozen=True)
+class PythonMethod(Method):
+    """A method written as ``function(problem, **params) -> Fit``.
+
+    The function gets every declared parameter. It draws from ``problem.stream``, raises
+    ``RefusalError`` where R stops, and returns R's warnings in ``Fit.warnings``.
+
+    Attributes
+    ----------
+    imports : tuple of str
+        Modules that the function imports, loaded before the clock starts.
+    """
+
+    spec: Spec
+    function: Callable[..., Fit]
+    engine: str = "py"
+    imports: tuple[str, ...] = ()
+
+    def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
+        if time_limit is not None:
+            raise InputError(f"time_limit applies to r: methods, and {self.name} is not one.")
+        for module in self.imports:
+            import_module(module)
+        if self.engine == "py":
+            fit = self._timed(problem, params)
+            return replace(fit, next_runif=problem.stream.runif(1)[0]) if self.spec.random else fit
+        # Only others' code warns this way, and catch_warnings is not safe in threads.
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                fit = self._timed(problem, params)
+            except InputError:
+                raise
+            except ValueError as error:
+                raise RefusalError(f"{self.name}: {error}") from error
+        return replace(fit, warnings=(*fit.warnings, *(str(one.message) for one in caught)))
+
+    def _timed(self, problem: Problem, params: Mapping[str, Any]) -> Fit:
+        compiling: list[float] = []
+        with install_timer("numba:compiler_lock", compiling.append):
+            start = perf_counter()
+            fit = self.function(problem, **params)
+            elapsed = perf_counter() - start
+        return replace(fit, seconds=max(elapsed - sum(compiling), 0.0))

@@ -1,0 +1,1 @@
+"""Building blocks that reproduce R's arithmetic and its random stream."""

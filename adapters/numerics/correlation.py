@@ -1,0 +1,98 @@
+"""Pearson and cosine distances over pairwise complete columns, in R's extended precision."""
+
+import numpy as np
+
+from omiparity.adapters.numerics.pairs import pair_offset
+from omiparity.adapters.numerics.registers import (
+    Extended,
+    load_extended,
+    narrow,
+    square_root,
+    store,
+    widen,
+)
+from omiparity.core.arrays import Floats
+from omiparity.core.compiled import inlined, kernel
+
+
+@inlined
+def _row_moments(a: Floats, b: Floats, centred: bool) -> tuple[Extended, Extended, int]:
+    """The centre and the sum of squares of `a` where `b` has values too, and their count."""
+    centre, squares, used = widen(0.0), widen(0.0), 0
+    for column in range(len(a)):
+        if not (np.isnan(a[column]) or np.isnan(b[column])):
+            used += 1
+            if centred:
+                centre += widen(a[column])
+            else:
+                squares += widen(a[column] * a[column])
+    if centred:
+        centre /= widen(used)
+        for column in range(len(a)):
+            if not (np.isnan(a[column]) or np.isnan(b[column])):
+                gap = widen(a[column]) - centre
+                squares += gap * gap
+    return centre, squares, used
+
+
+@inlined
+def _product(a: float, a_centre: Extended, b: float, b_centre: Extended, centred: bool) -> Extended:
+    # cor multiplies in extended precision; a matrix product only adds in it.
+    return (widen(a) - a_centre) * (widen(b) - b_centre) if centred else widen(a * b)
+
+
+@inlined
+def _distance(cross: Extended, left: Extended, right: Extended, used: int, centred: bool) -> float:
+    if not centred:
+        return 1.0 - narrow(cross) / float(np.sqrt(narrow(left) * narrow(right)))
+    freedom = widen(used - 1)
+    spread = square_root(left / freedom) * square_root(right / freedom)
+    correlation = narrow(cross / freedom / spread)
+    if used < 2 or not np.isfinite(correlation):
+        return np.nan
+    return 1.0 - min(max(correlation, -1.0), 1.0)
+
+
+@inlined
+def _incomplete_pair(a: Floats, b: Floats, centred: bool) -> float:
+    a_centre, a_squares, used = _row_moments(a, b, centred)
+    b_centre, b_squares, used = _row_moments(b, a, centred)
+    cross = widen(0.0)
+    for column in range(len(a)):
+        if not (np.isnan(a[column]) or np.isnan(b[column])):
+            cross += _product(a[column], a_centre, b[column], b_centre, centred)
+    return _distance(cross, a_squares, b_squares, used, centred)
+
+
+@kernel
+def fill_angular(x: Floats, centred: bool, out: Floats, share: int, shares: int) -> None:
+    """Fill every `shares`-th row of the condensed `out`, from row `share` on."""
+    n, width = x.shape
+    centres, squares = np.empty(2 * n), np.empty(2 * n)
+    complete = np.empty(n, np.bool_)
+    for row in range(n):
+        centre, total, used = _row_moments(x[row], x[row], centred)
+        store(centres, 2 * row, centre)
+        store(squares, 2 * row, total)
+        complete[row] = used == width
+    for row in range(share, n, shares):
+        offset = pair_offset(n, row)
+        # Two pairs at a time: one sum's additions wait for each other.
+        for first in range(row + 1, n, 2):
+            second = min(first + 1, n - 1)
+            if not (complete[row] and complete[first] and complete[second]):
+                for other in range(first, second + 1):
+                    out[offset + other] = _incomplete_pair(x[row], x[other], centred)
+                continue
+            centre = load_extended(centres, 2 * row)
+            first_centre = load_extended(centres, 2 * first)
+            second_centre = load_extended(centres, 2 * second)
+            with_first = with_second = widen(0.0)
+            for column in range(width):
+                value = x[row, column]
+                with_first += _product(value, centre, x[first, column], first_centre, centred)
+                with_second += _product(value, centre, x[second, column], second_centre, centred)
+            own = load_extended(squares, 2 * row)
+            for other, cross in ((first, with_first), (second, with_second)):
+                theirs = load_extended(squares, 2 * other)
+                out[offset + other] = _distance(cross, own, theirs, width, centred)

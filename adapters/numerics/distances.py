@@ -1,0 +1,187 @@
+"""Distances between rows with the same bits as R's, so that ties are R's ties."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from omiparity.adapters.numerics.correlation import fill_angular
+from omiparity.adapters.numerics.pairs import pair_offset
+from omiparity.adapters.numerics.registers import (
+    WIDTH,
+    Lanes,
+    larger,
+    load,
+    magnitude,
+    splat,
+    store,
+)
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.spec import Param
+from omiparity.core.arrays import Floats
+from omiparity.core.compiled import inlined, kernel, n_threads, threaded_map
+from omiparity.core.errors import InputError
+from omiparity.core.memory import require_pairs_fit
+from omiparity.core.precomputed import Distances
+
+_DIST_METRICS = ("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")
+_EUCLIDEAN, _MAXIMUM, _MANHATTAN, _CANBERRA, _BINARY, _MINKOWSKI = range(6)
+_SMALLEST_NORMAL = np.finfo(np.float64).tiny
+_ROWS = 4  # with a panel of WIDTH rows, these fill the vector registers
+_CACHED_VALUES = 16_384
+
+METRIC = Param(
+    "metric",
+    str,
+    "euclidean",
+    "Distance between rows: one of dist's, 1 − Pearson correlation, or 1 − cosine.",
+    r_name="dist(method=)",
+    choices=(*_DIST_METRICS, "pearson", "cosine"),
+)
+POWER = Param("p", float, 2.0, "Power of the Minkowski distance.", minimum=_SMALLEST_NORMAL)
+
+
+def check_metric(problem: Problem, params: Mapping[str, Any]) -> None:
+    """Refuse a choice of distance that would have no effect, or that would not fit in memory."""
+    metric, power = params.get("metric", METRIC.default), params.get("p", POWER.default)
+    if isinstance(problem.x, Distances) and metric != METRIC.default:
+        raise InputError(f"The input is distances already, so metric={metric!r} cannot apply.")
+    if power != POWER.default and metric != "minkowski":
+        raise InputError(f"p is the power of metric='minkowski', but the metric is {metric!r}.")
+    require_pairs_fit(len(problem.x), copies=0.5)
+
+
+def distances_of(problem: Problem, metric: str = "euclidean", p: float = 2.0) -> Floats:
+    """The problem's condensed distances, in a new array that the caller may overwrite."""
+    if isinstance(problem.x, Distances):
+        return problem.x.condensed.copy()
+    return dist(problem.numbers, metric, p)
+
+
+def dist(x: Floats, metric: str = "euclidean", p: float = 2.0) -> Floats:
+    """R's ``dist(x, metric, p=p)`` as a condensed vector, NaN where two rows share no value."""
+    n, width = x.shape
+    require_pairs_fit(n, copies=0.5)
+    out = np.empty(n * (n - 1) // 2)
+    finite = bool(np.isfinite(x).all())
+    shares = n_threads()
+
+    def fill(share: int) -> None:
+        if metric not in _DIST_METRICS:
+            fill_angular(x, metric == "pearson", out, share, shares)
+        elif finite and (code := _DIST_METRICS.index(metric)) <= _MANHATTAN:
+            _fill_in_tiles(x, code, out, share, shares)
+        else:
+            _fill_by_pair(x, _DIST_METRICS.index(metric), float(p), out, share, shares)
+
+    threaded_map(fill, range(shares), work=out.size * width)
+    return out
+
+
+@inlined
+def _accumulate(total: Lanes, gap: Lanes, metric: int) -> Lanes:
+    if metric == _EUCLIDEAN:
+        return total + gap * gap
+    return larger(total, magnitude(gap)) if metric == _MAXIMUM else total + magnitude(gap)
+
+
+@inlined
+def _tile(x: Floats, row: int, panels: Floats, panel: int, metric: int, sums: Floats) -> None:
+    last = len(x) - 1
+    second, third, fourth = min(row + 1, last), min(row + 2, last), min(row + 3, last)
+    a = b = c = d = splat(0.0)
+    for column in range(x.shape[1]):
+        others = load(panels, (panel * x.shape[1] + column) * WIDTH)
+        a = _accumulate(a, splat(x[row, column]) - others, metric)
+        b = _accumulate(b, splat(x[second, column]) - others, metric)
+        c = _accumulate(c, splat(x[third, column]) - others, metric)
+        d = _accumulate(d, splat(x[fourth, column]) - others, metric)
+    store(sums, panel * WIDTH, a)
+    store(sums, panel * WIDTH + sums.shape[1], b)
+    store(sums, panel * WIDTH + 2 * sums.shape[1], c)
+    store(sums, panel * WIDTH + 3 * sums.shape[1], d)
+
+
+@kernel
+def _fill_in_tiles(x: Floats, metric: int, out: Floats, share: int, shares: int) -> None:
+    """Take a block of later rows into cache, and pass every earlier row by it."""
+    n, width = x.shape
+    n_panels = max(1, min(_CACHED_VALUES // (WIDTH * width), n // (8 * WIDTH * shares)))
+    block = n_panels * WIDTH
+    panels = np.zeros((n_panels, width, WIDTH))
+    sums = np.empty((_ROWS, block))
+    for start in range(share * block, n, shares * block):
+        stop = min(start + block, n)
+        for other in range(stop - start):
+            for column in range(width):
+                panels[other // WIDTH, column, other % WIDTH] = x[start + other, column]
+        for first in range(0, stop - 1, _ROWS):
+            for panel in range(n_panels):
+                # A constant metric in each call leaves no branch in the tile's loop.
+                if metric == _EUCLIDEAN:
+                    _tile(x, first, panels, panel, _EUCLIDEAN, sums)
+                elif metric == _MAXIMUM:
+                    _tile(x, first, panels, panel, _MAXIMUM, sums)
+                else:
+                    _tile(x, first, panels, panel, _MANHATTAN, sums)
+            for row in range(first, min(first + _ROWS, stop - 1)):
+                begin = max(start, row + 1)
+                source = sums[row - first, begin - start : stop - start]
+                target = out[pair_offset(n, row) + begin :]
+                for place in range(len(source)):
+                    target[place] = (
+                        np.sqrt(source[place]) if metric == _EUCLIDEAN else source[place]
+                    )
+
+
+@inlined
+def _term(a: float, b: float, metric: int, power: float) -> float:
+    """One column's share of a distance, or NaN if the column does not count."""
+    gap = abs(a - b)
+    if metric == _CANBERRA:
+        size = abs(a) + abs(b)
+        return np.nan if size <= _SMALLEST_NORMAL else 1.0 if gap == np.inf else gap / size
+    if metric == _EUCLIDEAN or (metric == _MINKOWSKI and power == 2.0):
+        return gap * gap
+    return float(gap**power) if metric == _MINKOWSKI else gap
+
+
+@inlined
+def _binary(a: Floats, b: Floats) -> float:
+    shared = either = one = 0
+    for column in range(len(a)):
+        usable = np.isfinite(a[column]) & np.isfinite(b[column])
+        shared += usable
+        either += usable & ((a[column] != 0) | (b[column] != 0))
+        one += usable & ((a[column] != 0) != (b[column] != 0))
+    return one / max(either, 1) if shared else np.nan
+
+
+@inlined
+def _summed(a: Floats, b: Floats, metric: int, power: float) -> float:
+    total, used = 0.0, 0
+    for column in range(len(a)):
+        term = _term(a[column], b[column], metric, power)
+        if not np.isnan(term):
+            total = max(total, term) if metric == _MAXIMUM else total + term
+            used += 1
+    if used == 0:
+        return np.nan
+    if metric == _MAXIMUM:
+        return total
+    total /= used / len(a)  # scales up for the columns that did not count
+    if metric == _MINKOWSKI:
+        return total * total if power == 0.5 else float(total ** (1.0 / power))
+    return float(np.sqrt(total)) if metric == _EUCLIDEAN else total
+
+
+@kernel
+def _fill_by_pair(
+    x: Floats, metric: int, power: float, out: Floats, share: int, shares: int
+) -> None:
+    n = len(x)
+    for row in range(share, n, shares):
+        for other in range(row + 1, n):
+            a, b = x[row], x[other]
+            value = _binary(a, b) if metric == _BINARY else _summed(a, b, metric, power)
+            out[pair_offset(n, row) + other] = value

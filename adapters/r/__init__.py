@@ -1,0 +1,1 @@
+"""The bridge to R: its environments, its worker process and the values that cross."""

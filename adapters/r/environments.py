@@ -1,0 +1,83 @@
+"""Where R is: a private conda-forge environment, or the R that the user already has."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from omiparity.core.errors import RUnavailableError, unknown_name
+
+DEFAULT_VERSION = "4.5"
+OLDER_VERSION = "4.3"
+VERSIONS = (DEFAULT_VERSION, OLDER_VERSION)
+SYSTEM = "system"
+
+HOW_TO_GET_R = (
+    "Run `omiparity r install` for a private R (no root needed), or install omiparity's extra "
+    "[r] to use the R that you have."
+)
+
+
+@dataclass(frozen=True)
+class Environment:
+    """One R, and the Python that drives it. `prefix` is None for the user's own."""
+
+    name: str
+    prefix: Path | None = None
+
+    def command(self, script: Path) -> list[str]:
+        """The command that runs `script` under this R's Python, and R's own options after it."""
+        if self.prefix is None:
+            # .Renviron may name the user's libraries; a profile could change R's answers.
+            return [sys.executable, "-P", str(script), "--no-init-file", "--no-site-file"]
+        return [str(self.prefix / "bin" / "python"), "-I", str(script), "--vanilla"]
+
+    def variables(self) -> dict[str, str]:
+        """The environment variables of that command."""
+        variables = os.environ | {"LANGUAGE": "en"}
+        if self.prefix is None:
+            return variables
+        # Packages that were built for another R would crash this one.
+        foreign = ("R_", "RPY2_", "LD_LIBRARY_PATH")
+        variables = {name: text for name, text in variables.items() if not name.startswith(foreign)}
+        r_home = self.prefix / "lib" / "R"
+        return variables | {
+            "PATH": f"{self.prefix / 'bin'}{os.pathsep}{variables.get('PATH', os.defpath)}",
+            "R_HOME": str(r_home),
+            "R_LIBS_USER": str(r_home / "library"),
+        }
+
+
+def home() -> Path:
+    """The folder that holds the private environments."""
+    chosen = os.environ.get("OMIPARITY_HOME")
+    return Path(chosen).expanduser().absolute() if chosen else user_cache_path("omiparity")
+
+
+def private_prefix(version: str) -> Path:
+    return home() / f"r-{version}"
+
+
+def installed_environments() -> list[Environment]:
+    """Every R that could be used, the preferred one first."""
+    prefixes = {version: private_prefix(version) for version in VERSIONS}
+    found = [Environment(name, prefix) for name, prefix in prefixes.items() if prefix.is_dir()]
+    if find_spec("rpy2") and (shutil.which("R") or "R_HOME" in os.environ):
+        found.append(Environment(SYSTEM))
+    return found
+
+
+def candidate_environments(name: str | None = None) -> list[Environment]:
+    """The Rs to try: the one that `name` or ``OMIPARITY_R`` picks, or else all."""
+    name = name or os.environ.get("OMIPARITY_R")
+    if name and name not in (*VERSIONS, SYSTEM):
+        raise unknown_name("R environment", name, (*VERSIONS, SYSTEM))
+    found = [one for one in installed_environments() if not name or one.name == name]
+    if not found:
+        which = f"The R environment {name!r}" if name else "R"
+        raise RUnavailableError(f"{which} is not installed. {HOW_TO_GET_R}")
+    return found

@@ -1,0 +1,124 @@
+"""The ``r:`` engine: methods that call the real R function."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from omiparity.adapters.method import Method
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.r.session import Call, Session, session_for
+from omiparity.adapters.r.values import WithAttributes
+from omiparity.adapters.spec import Spec
+from omiparity.core.arrays import Floats
+from omiparity.core.errors import RUnavailableError
+from omiparity.core.fit import Fit
+from omiparity.core.precomputed import Distances, Kernel
+
+_SHARED_SCRIPT = Path(__file__).with_name("shared.R")
+
+
+@dataclass(frozen=True)
+class RMethod(Method):
+    """A method whose R side is the ``.R`` file beside the module that declares it.
+
+    That script defines ``fit(x, ...)``, which gets every declared parameter (and ``y``, if the
+    method is supervised). It returns a list of ``labels``, ``embedding`` and the components, with
+    ``I()`` around vectors that may have one element. If the list holds a ``model``, the script's
+    ``predict_rows(model, new)`` and ``transform_rows(model, new)`` serve new rows.
+
+    Attributes
+    ----------
+    function : str
+        The function that the script calls, as ``package::name``.
+    module : str
+        The declaring module's ``__file__``.
+    packages : tuple of str
+        Other packages that the script needs.
+    environment : str or None
+        The R to use. By default the first that has the packages.
+    """
+
+    spec: Spec
+    function: str
+    module: str
+    packages: tuple[str, ...] = ()
+    predicts: bool = False
+    transforms: bool = False
+    environment: str | None = None
+    engine: str = "r"
+
+    @property
+    def scripts(self) -> tuple[Path, ...]:
+        return _SHARED_SCRIPT, Path(self.module).with_suffix(".R")
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.function.partition("::")[0], *self.packages
+
+    def session(self) -> Session:
+        return session_for(self.needs, self.environment)
+
+    def unavailable(self) -> str | None:
+        try:
+            self.session()
+        except RUnavailableError as error:
+            return str(error)
+        return None
+
+    def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
+        session = self.session()
+        call = Call(
+            function="fit",
+            args=[r_input(problem)],
+            kwargs={**params, "y": problem.y} if self.spec.supervised else params,
+            scripts=self.scripts,
+            packages=self.needs,
+            seed=problem.seed,
+            names=False,
+            keep_model=True,
+        )
+        answer = session.call(call, time_limit)
+        values = {name: value for name, value in answer.value.items() if value is not None}
+        labels, embedding = values.pop("labels", None), values.pop("embedding", None)
+        model = values.pop("model", None)
+        on_new_rows = partial(self._on_new_rows, model)
+        return Fit(
+            labels=None if labels is None else np.atleast_1d(labels).astype(np.int64),
+            embedding=embedding,
+            values=values,
+            warnings=answer.warnings,
+            seconds=answer.seconds,
+            next_runif=answer.next_runif,
+            versions=session.versions(self.needs),
+            predictor=partial(on_new_rows, "predict_rows") if model and self.predicts else None,
+            transformer=partial(on_new_rows, "transform_rows")
+            if model and self.transforms
+            else None,
+        )
+
+    def _on_new_rows(self, model: bytes, function: str, new: Floats) -> Any:
+        call = Call(
+            function="on_new_rows",
+            args=[function, model, new],
+            scripts=[*self.scripts, Path(__file__).with_name("new_rows.R")],
+            packages=self.needs,
+            names=False,
+        )
+        value = self.session().call(call).value
+        return np.atleast_1d(value) if np.isscalar(value) else value
+
+
+def r_input(problem: Problem) -> Any:
+    """The problem as R gets it: a matrix with its names, a ``dist``, or a marked kernel."""
+    if isinstance(problem.x, Distances):
+        return problem.x
+    if isinstance(problem.x, Kernel):
+        return WithAttributes(problem.numbers, {"precomputed_kernel": True})
+    if problem.ids is None:
+        return problem.x
+    columns = None if problem.features is None else list(map(str, problem.features))
+    return WithAttributes(problem.x, {"dimnames": [list(problem.ids), columns]})

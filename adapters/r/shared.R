@@ -1,0 +1,23 @@
+# Helpers that every adapter's script can call.
+
+is_kernel <- function(x) isTRUE(attr(x, "precomputed_kernel"))
+
+as_distances <- function(x, metric = "euclidean", p = 2) {
+  if (inherits(x, "dist")) return(x)
+  switch(metric,
+    pearson = stats::as.dist(1 - stats::cor(t(x), use = "pairwise.complete.obs")),
+    cosine = cosine_distances(x),
+    stats::dist(x, metric, p = p)
+  )
+}
+
+# Base R has no cosine distance. This is its definition over the columns that both rows have,
+# with R's own matrix product, since a BLAS would make the last bits depend on the processor.
+cosine_distances <- function(x) {
+  before <- options(matprod = "internal")
+  on.exit(options(before))
+  present <- !is.na(x)
+  x[!present] <- 0
+  squares <- if (all(present)) matrix(rowSums(x^2), nrow(x), nrow(x)) else tcrossprod(x^2, present)
+  stats::as.dist(1 - tcrossprod(x) / sqrt(squares * t(squares)))
+}

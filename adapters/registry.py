@@ -1,0 +1,38 @@
+"""Finds methods by name among the modules of ``adapters.methods``."""
+
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+
+from omiparity.adapters import methods
+from omiparity.adapters.method import Method
+from omiparity.core.errors import InputError, unknown_name
+
+
+def find_method(name: str) -> Method:
+    """The method called ``ENGINE:NAME``, importing only its own module."""
+    module = name.partition(":")[2].lower().replace("-", "_")
+    if module in _modules() and name in _declared_in(module):
+        return _declared_in(module)[name]
+    known = all_methods()
+    if name in known:
+        return known[name]
+    if engines := [full for full in known if full.partition(":")[2].lower() == name.lower()]:
+        raise InputError(f"The method {name!r} needs an engine: {' or '.join(engines)}.")
+    raise unknown_name("method", name, known)
+
+
+def all_methods() -> dict[str, Method]:
+    """Every registered method, by name."""
+    return {name: method for module in _modules() for name, method in _declared_in(module).items()}
+
+
+@cache
+def _modules() -> tuple[str, ...]:
+    return tuple(sorted(module.name for module in iter_modules(methods.__path__)))
+
+
+@cache
+def _declared_in(module: str) -> dict[str, Method]:
+    declared = import_module(f"{methods.__name__}.{module}").METHODS
+    return {method.name: method for method in declared}

@@ -1,0 +1,164 @@
+"""How a method declares its parameters, its input and its results."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from math import inf, isfinite
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from omiparity.core.arrays import as_floats
+from omiparity.core.errors import InputError, unknown_name
+
+R_INTEGER_MAX = 2**31 - 1
+
+
+class Takes(StrEnum):
+    """The kinds of input."""
+
+    OBSERVATIONS = "observations"
+    DISTANCES = "distances"
+    KERNEL = "a kernel"
+
+
+class Gives(StrEnum):
+    """What a method is for. A port of it must return the field of that name."""
+
+    LABELS = "labels"
+    EMBEDDING = "embedding"
+    VALUES = "values"
+
+
+class Shape(StrEnum):
+    """What a field is, and so the freedom it has in a comparison."""
+
+    NUMBERS = "numbers"
+    PARTITION = "partition"
+    BY_CLUSTER = "by-cluster"  # one row per cluster, which follows the labels' numbering
+    EMBEDDING = "embedding"  # one column per axis, each with an arbitrary sign
+    TREE = "tree"  # hclust's merge matrix
+    LEAF_ORDER = "leaf-order"
+    PVALUES = "pvalues"
+
+
+@dataclass(frozen=True)
+class Param:
+    """One parameter.
+
+    Attributes
+    ----------
+    kind : type
+        ``int``, ``float``, ``bool``, ``str`` or ``np.ndarray``.
+    default
+        R's default. ``None`` stands for a default that depends on the data, or for none.
+    r_name : str
+        R's name, where it is more than a change of dots to underscores.
+    many : bool
+        Whether several values may be given. The method then always gets a tuple.
+    """
+
+    name: str
+    kind: type
+    default: Any
+    doc: str
+    r_name: str = ""
+    choices: tuple[str, ...] = ()
+    minimum: float = -inf
+    maximum: float = R_INTEGER_MAX
+    many: bool = False
+    required: bool = False
+
+    def checked(self, value: Any, owner: str) -> Any:
+        """Give `value` in its declared type, or say what is wrong with it."""
+        if value is None and self.default is None:
+            return None
+        if self.kind is np.ndarray:
+            return as_floats(value, f"{owner}: {self.name}")
+        if self.many:
+            several = isinstance(value, list | tuple | range | np.ndarray) and len(value) > 0
+            return tuple(self._scalar(one, owner) for one in (value if several else [value]))
+        return self._scalar(value, owner)
+
+    def _scalar(self, value: Any, owner: str) -> Any:
+        is_bool = isinstance(value, bool | np.bool_)
+        if self.kind is str and isinstance(value, str):
+            if self.choices and value not in self.choices:
+                raise unknown_name(f"{self.name} for {owner}:", value, self.choices)
+            return str(value)
+        if self.kind is bool and is_bool:
+            return bool(value)
+        if self.kind in (int, float) and isinstance(value, Real) and not is_bool:
+            number = float(value)
+            if self.kind is float and isfinite(number) and number >= self.minimum:
+                return number
+            if self.kind is int and number.is_integer() and self.minimum <= number <= self.maximum:
+                return int(number)
+        raise InputError(f"{owner}: {self.name} must be {self.allowed}, not {value!r}.")
+
+    @property
+    def allowed(self) -> str:
+        """The values that it takes, in words."""
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        if self.kind is int:
+            return f"a whole number from {max(self.minimum, -self.maximum):.0f} to {self.maximum}"
+        if self.kind is float:
+            return "a finite number" + (f" ≥ {self.minimum:g}" if self.minimum > -inf else "")
+        return {bool: "true or false", str: "text", np.ndarray: "an array"}[self.kind]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """What the engines of one method share.
+
+    Attributes
+    ----------
+    random : bool
+        Whether the method takes a seed.
+    supervised : bool
+        Whether it needs ``y``.
+    finite : bool
+        Whether missing and infinite input is refused before the method runs.
+    shapes : mapping of str to Shape
+        Components that are more than plain numbers.
+    spectrum : str
+        The component whose repeated or zero values leave the embedding's axes free to turn.
+    check : callable or None
+        ``check(problem, params)`` refuses, for every engine, parameters that do not go together.
+    r_defect : str
+        Where R's function is wrong and the port deliberately differs. Reports print it.
+    """
+
+    name: str
+    summary: str
+    gives: Gives
+    params: tuple[Param, ...] = ()
+    takes: tuple[Takes, ...] = (Takes.OBSERVATIONS,)
+    random: bool = False
+    supervised: bool = False
+    finite: bool = True
+    shapes: Mapping[str, Shape] = field(default_factory=dict)
+    spectrum: str = ""
+    check: Callable[[Any, Mapping[str, Any]], None] | None = None
+    r_defect: str = ""
+
+    def resolve(self, given: Mapping[str, Any], owner: str) -> dict[str, Any]:
+        """Check the `given` parameters and add the defaults."""
+        declared = {param.name: param for param in self.params}
+        for name in given.keys() - declared.keys():
+            for param in self.params:
+                if name == param.r_name:
+                    raise InputError(f"{owner} calls R's {name!r} {param.name!r}.")
+            raise unknown_name(f"parameter of {owner}:", name, declared)
+        resolved = {}
+        for name, param in declared.items():
+            resolved[name] = param.checked(given.get(name, param.default), owner)
+            if param.required and resolved[name] is None:
+                raise InputError(f"{owner} needs the parameter {name!r}: {param.doc}")
+        return resolved
+
+
+K = Param("k", int, None, "Number of clusters.", minimum=1, required=True)
+DIMS = Param("dims", int, 2, "Number of embedding dimensions.", minimum=1)

@@ -1,0 +1,1 @@
+"""Read, align, preprocess, generate and bundle data."""

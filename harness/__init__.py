@@ -1,0 +1,53 @@
+"""Check Python ports against R, and benchmark omics clustering methods."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from omiparity import datasets as datasets
+    from omiparity.adapters.fitting import fit as fit
+    from omiparity.adapters.numerics.stream import RStream as RStream
+    from omiparity.core.dataset import Dataset as Dataset
+    from omiparity.core.errors import InputError as InputError
+    from omiparity.core.errors import RError as RError
+    from omiparity.core.errors import RUnavailableError as RUnavailableError
+    from omiparity.core.errors import WorkerError as WorkerError
+    from omiparity.core.fit import Fit as Fit
+    from omiparity.core.precomputed import Distances as Distances
+    from omiparity.core.precomputed import Kernel as Kernel
+    from omiparity.parity.comparison import compare as compare
+    from omiparity.scores import enrichment as enrichment
+    from omiparity.scores import logrank as logrank
+    from omiparity.scores import stability as stability
+
+# Imported on first use: numba, pandas and scipy would cost every command a second.
+_EXPORTS = {
+    "Dataset": "core.dataset",
+    "Distances": "core.precomputed",
+    "Fit": "core.fit",
+    "InputError": "core.errors",
+    "Kernel": "core.precomputed",
+    "RError": "core.errors",
+    "RStream": "adapters.numerics.stream",
+    "RUnavailableError": "core.errors",
+    "WorkerError": "core.errors",
+    "compare": "parity.comparison",
+    "enrichment": "scores",
+    "fit": "adapters.fitting",
+    "logrank": "scores",
+    "stability": "scores",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name == "datasets":
+        return import_module(f"{__name__}.datasets")
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*_EXPORTS, "datasets", "__version__"])

@@ -1,0 +1,3 @@
+from omiparity.cli import main
+
+main(prog_name="omiparity")

@@ -1,0 +1,49 @@
+"""The command line. Each public module here is one command, named ``command``.
+
+Those modules import the product inside their functions, so that ``--help`` stays quick.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+import click
+
+from omiparity import __version__
+from omiparity.core.errors import InputError, RefusalError, RUnavailableError, WorkerError
+
+FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (RefusalError, RUnavailableError, WorkerError) as error:
+            message, status = f"Error: {error}", FAILED
+        except InputError as error:
+            message, status = f"Error: {error}", BAD_INPUT
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            message, status = f"Error: {error}", FAILED
+        except KeyboardInterrupt:
+            message, status = "Interrupted.", INTERRUPTED
+        click.echo(message, err=True)
+        ctx.exit(status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="omiparity")
+def main() -> None:
+    """Check Python ports against R, and benchmark omics clustering methods.
+
+    Exit status: 0 all is well, 1 a check or a method failed, 2 bad input.
+    """
+
+
+for _module in iter_modules(__path__):
+    if not _module.name.startswith("_"):
+        main.add_command(import_module(f"{__name__}.{_module.name}").command, _module.name)

@@ -1,0 +1,41 @@
+"""Options that several commands share."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import click
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{pair!r} is not NAME=VALUE.")
+        settings[name.strip()] = _value(text.strip())
+    return settings
+
+
+def _value(text: str) -> Any:
+    """A TOML value, R's TRUE or FALSE, or else the text itself."""
+    try:
+        return tomllib.loads(f"value = {text.lower() if text in ('TRUE', 'FALSE') else text}")[
+            "value"
+        ]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+set_option = click.option(
+    "--set",
+    "params",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_settings,
+    help="A parameter of the method. May be repeated.",
+)

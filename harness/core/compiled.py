@@ -1,0 +1,65 @@
+"""Compiled kernels, and the threads that run them.
+
+Kernels release the GIL and run on plain threads. Unlike numba's ``parallel=True``, that compiles
+quickly, and is safe after a fork and from the caller's own threads.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import current_thread
+from typing import Any, TypeVar, cast
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_IEEE = {"error_model": "numpy"}  # division by zero gives inf or NaN, as in R
+_THREAD_NAME = "omiparity-kernel"
+# Below this many arithmetic operations, waking a thread costs more than it saves.
+_WORTH_A_THREAD = 1e6
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile with IEEE arithmetic in the order written, and cache on disk."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, **_IEEE)(function))
+
+
+def lean_kernel(function: _Function) -> _Function:
+    """As :func:`kernel`, for code that neither allocates nor returns an array.
+
+    It counts no references, which otherwise costs two atomic operations for each slice and each
+    array passed to a helper.
+    """
+    return cast(_Function, numba.njit(cache=True, nogil=True, _nrt=False, **_IEEE)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """A helper that only kernels call. Like a lean kernel, it allocates and returns no array."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(_Function, numba.njit(_nrt=False, **options, **_IEEE)(function))
+
+
+def n_threads() -> int:
+    """The cores open to this process, or ``NUMBA_NUM_THREADS``."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def threaded_map(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], *, work: float = float("inf")
+) -> list[_Result]:
+    """Apply `function` to each item, on all cores if the `work` (in operations) is worth it."""
+    items = list(items)
+    nested = current_thread().name.startswith(_THREAD_NAME)
+    if nested or work < _WORTH_A_THREAD or min(len(items), n_threads()) < 2:
+        return [function(item) for item in items]
+    return list(_pool(os.getpid(), n_threads()).map(function, items))
+
+
+@cache
+def _pool(process: int, size: int) -> ThreadPoolExecutor:
+    # Keyed by process: a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(size, _THREAD_NAME)

@@ -1,0 +1,29 @@
+"""Results as the plain values that JSON holds."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from math import isfinite
+from typing import Any
+
+
+def plain(value: Any) -> Any:
+    """Dicts, lists, text and numbers only. NaN and NA become None, and infinities text."""
+    if value is None or isinstance(value, bool | int):
+        return value
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, float):
+        return float(value) if isfinite(value) else None if value != value else f"{value}"
+    if isinstance(value, Mapping):
+        return {str(name): plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if is_dataclass(value):
+        return {one.name: plain(getattr(value, one.name)) for one in fields(value)}
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    import pandas as pd
+
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("records"))
+    return None if value is pd.NA else str(value)

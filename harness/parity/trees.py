@@ -1,0 +1,79 @@
+"""Compares ``hclust`` trees up to the order of independent merges at equal heights."""
+
+from typing import Any
+
+import numpy as np
+
+from omiparity.core.arrays import Floats, Ints
+from omiparity.core.errors import listing
+from omiparity.core.verdict import Verdict
+from omiparity.parity.fields import FieldResult, as_array, compare_elements, differs, largest
+
+MERGE_ORDER = "order of independent equal merges"
+
+
+def compare_trees(
+    name: str, port: Any, reference: Any, heights: Floats | None, tolerance: float
+) -> FieldResult:
+    """Compare two merge matrices. `heights` are the reference's."""
+    plain = compare_elements(name, port, reference, 0.0)
+    if plain.verdict.passes or plain.place is None:
+        return plain
+    ours, theirs = as_merge(port), as_merge(reference)
+    if ours is None or theirs is None:
+        cause = "it is not numbered as in R: −i for row i, and j for the cluster of merge j"
+        return differs(name, plain.detail, cause=cause)
+    partners = _same_merges(ours, theirs)
+    steps = np.arange(len(ours))
+    agrees = partners == steps
+    if heights is not None and heights.shape == steps.shape:
+        tied = np.abs(heights[partners] - heights) <= tolerance * largest(heights)
+        agrees |= (partners >= 0) & tied
+    if agrees.all():
+        first, second = ours.T
+        if ((first < second) != (np.maximum(first, second) < 0)).all():
+            return FieldResult(name, Verdict.EQUIVALENT, freedom=MERGE_ORDER)
+        cause = "the tree is R's, but R puts a row before a cluster, and the earlier of two first"
+        return differs(name, plain.detail, cause=cause)
+    step = int(agrees.argmin())
+    detail = f"merge {step + 1} joins {_joined(ours, step)}, and R's joins {_joined(theirs, step)}"
+    return differs(name, detail, difference=float(1 - agrees.mean()), place=step)
+
+
+def as_merge(value: Any) -> Ints | None:
+    """`value` as a merge matrix, if it is a valid one."""
+    merge = as_array(value)[0]
+    if merge.size == 0 or merge.size % 2 or merge.dtype == object:
+        return None
+    merge = merge.reshape(-1, 2)
+    n = len(merge) + 1
+    each_once = np.array_equal(np.sort(merge.ravel()), np.r_[-n:0, 1 : n - 1])
+    in_time = (merge.max(axis=1) < np.arange(1, n)).all()
+    return merge.astype(np.int64) if each_once and in_time else None
+
+
+def members(merge: Ints, node: int) -> list[int]:
+    """The rows, from 1, under a node as `merge` numbers it, from left to right."""
+    rows, pending = [], [node]
+    while pending:
+        node = pending.pop()
+        if node < 0:
+            rows.append(-node)
+        else:
+            pending += merge[node - 1, ::-1].tolist()
+    return rows
+
+
+def _same_merges(ours: Ints, theirs: Ints) -> Ints:
+    """For each of our merges, the step at which the reference makes it, or −1."""
+    step_of = {frozenset(pair): step for step, pair in enumerate(theirs.tolist())}
+    partners: list[int] = []
+    for pair in ours.tolist():
+        renamed = frozenset(node if node < 0 else partners[node - 1] + 1 for node in pair)
+        partners.append(step_of.get(renamed, -1))
+    return np.array(partners)
+
+
+def _joined(merge: Ints, step: int) -> str:
+    sides = (listing(sorted(members(merge, node))) for node in merge[step].tolist())
+    return "rows {{{}}} and {{{}}}".format(*sides)

@@ -1,0 +1,1 @@
+"""Turn stored results into pages, figures and CI summaries."""

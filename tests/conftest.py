@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from omiparity.adapters.r.session import session_for
+from omiparity.core.errors import RUnavailableError
+
+# CRAN is not reachable everywhere, so these may be absent even where R is required.
+CRAN_ONLY = {"skmeans", "MKmisc", "SNFtool", "PMA"}
+
+_COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=40, derandomize=True, **_COMMON)
+settings.register_profile("exhaustive", max_examples=1000, derandomize=True, **_COMMON)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="also run the long sweeps")
+
+
+def pytest_configure(config):
+    settings.load_profile("exhaustive" if config.getoption("--exhaustive") else "quick")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("exhaustive") and not item.config.getoption("--exhaustive"):
+        pytest.skip("a long sweep: run with --exhaustive")
+    for mark in item.iter_markers("live_r"):
+        try:
+            session_for(mark.args)
+        except RUnavailableError as error:
+            if os.environ.get("OMIPARITY_REQUIRE_R") and not CRAN_ONLY & set(mark.args):
+                pytest.fail(str(error))
+            pytest.skip(str(error))

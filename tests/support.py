@@ -1,0 +1,104 @@
+"""What many tests share: R's stored cases, live R, the real data and generated matrices."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import strategies as st
+
+import omiparity as op
+from omiparity.adapters.r.session import Call, session_for
+from omiparity.core.errors import RefusalError
+
+seeds = st.integers(-(2**31) + 1, 2**31 - 1)
+
+
+def r_case(number):
+    """The input and R's expected values of a case in `r_cases`."""
+    (path,) = (Path(__file__).parent / "r_cases").glob(f"{number:02}-*.json")
+    case = json.loads(path.read_text())
+    return case["input"], case["expected"]
+
+
+def floats(values):
+    """A case's numbers, where null is NA and NaN is a string."""
+    return np.array(values, dtype=object).astype(float)
+
+
+def call_r(code, *args, packages=(), seed=None, time_limit=None, **kwargs):
+    """Call the R function written in `code`. The answer has value, warnings and seconds."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder) / "code.R"
+        script.write_text(f"tested <- {code}\n", encoding="utf-8")
+        call = Call(
+            function="tested",
+            args=args,
+            kwargs=kwargs,
+            scripts=[script],
+            packages=packages,
+            seed=seed,
+        )
+        return session_for(packages).call(call, time_limit)
+
+
+def in_r(code, *args, **kwargs):
+    return call_r(code, *args, **kwargs).value
+
+
+def assert_parity(name, x, *, identical=False, **params):
+    """`py:name` gives every field of live `r:name`, or both refuse. Returns the two fits."""
+    try:
+        reference = op.fit(f"r:{name}", x, **params)
+    except RefusalError:
+        with pytest.raises(RefusalError):
+            op.fit(f"py:{name}", x, **params)
+        return None
+    port = op.fit(f"py:{name}", x, **params)
+    comparison = op.compare(port, reference)
+    assert comparison.verdict == "identical" if identical else comparison.passed, str(comparison)
+    assert not comparison.not_compared
+    return port, reference
+
+
+def data_folder():
+    if "OMIPARITY_DATA" not in os.environ:
+        pytest.skip("OMIPARITY_DATA does not name the folder of real data")
+    return Path(os.environ["OMIPARITY_DATA"])
+
+
+def real_table(name):
+    """A table of the real data, such as "tcga_lgg_coala/mirna", read without our readers."""
+    return pd.read_csv(data_folder() / f"{name}.csv.gz", index_col=0)
+
+
+def real_matrix_names():
+    """Every feature matrix and kernel of the real data, or one name that makes a test skip."""
+    if "OMIPARITY_DATA" not in os.environ:
+        return ["absent"]
+    kinds = ("expression", "mirna", "methylation", "protein", "copy_number", "mutation", "kernel")
+    paths = sorted(path.relative_to(data_folder()) for path in data_folder().rglob("*.csv.gz"))
+    return [str(path).removesuffix(".csv.gz") for path in paths if path.name.startswith(kinds)]
+
+
+def blobs(n, p, k=3, *, spread=3.0, seed=0):
+    """`n` rows around `k` random centres."""
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(n, p)) + spread * rng.normal(size=(k, p))[np.arange(n) % k]
+
+
+@st.composite
+def matrices(draw, rows=(2, 40), columns=(1, 60), ties=True):
+    """Clustered, tied or duplicated rows, at several offsets and scales."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
+    n, p = rng.integers(rows[0], rows[1] + 1), draw(st.integers(*columns))
+    kind = rng.choice(["blobs", "noise", "integers", "tenths", "duplicates"][: 5 if ties else 2])
+    x = blobs(n, p, spread=0.0 if kind == "noise" else 2.0, seed=rng.integers(2**32))
+    if kind in ("integers", "tenths"):
+        x = rng.integers(0, 4, (n, p)) / (10 if kind == "tenths" else 1)
+    if kind == "duplicates":
+        x = x[rng.integers(0, n, n)]
+    return (x + rng.choice([0, 0, 0, 1000])) * rng.choice([1, 1, 1, 1e-3, 1e3])
