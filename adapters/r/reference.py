@@ -92,6 +92,7 @@ class RMethod(Method):
             values=values,
             warnings=answer.warnings,
             seconds=answer.seconds,
+            peak_bytes=answer.peak_bytes,
             next_runif=answer.next_runif,
             versions=session.versions(self.needs),
             predictor=partial(on_new_rows, "predict_rows") if model and self.predicts else None,

@@ -8,10 +8,11 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
+from omiparity.adapters.r import worker
 from omiparity.adapters.r.environments import Environment, candidate_environments
-from omiparity.adapters.r.process import WorkerProcess
 from omiparity.adapters.r.values import RList, decode, encode
-from omiparity.core.errors import InputError, RError, RUnavailableError, listing
+from omiparity.core.errors import InputError, RError, RUnavailableError, WorkerError, listing
+from omiparity.core.process import WorkerProcess
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,7 @@ class Answer:
     warnings: tuple[str, ...]
     seconds: float
     next_runif: float | None
+    peak_bytes: int | None
 
 
 @dataclass(frozen=True)
@@ -80,16 +82,28 @@ class Session:
             }
         )
         with self._turn:
-            if self._worker is None or not self._worker.alive():
-                self._worker = WorkerProcess(self.environment)
-            reply = decode(self._worker.exchange(request, time_limit), names=call.names)
+            wire, peak_bytes = self._running().exchange(request, time_limit)
+        reply = decode(wire, names=call.names)
         if "error" in reply:
             if reply["stage"] == "call":
                 raise RError(reply["error"])
             raise InputError(f"R could not load {call.function}: {reply['error']}")
         warnings = reply["warnings"]
         warnings = (warnings,) if isinstance(warnings, str) else tuple(warnings)
-        return Answer(reply["value"], warnings, reply["seconds"], reply.get("next_runif"))
+        return Answer(
+            reply["value"], warnings, reply["seconds"], reply.get("next_runif"), peak_bytes
+        )
+
+    def _running(self) -> WorkerProcess:
+        if self._worker is None or not self._worker.alive():
+            command = self.environment.command(Path(worker.__file__))
+            self._worker = WorkerProcess("R", command, self.environment.variables())
+            try:
+                self._worker.wait_until_ready()
+            except WorkerError as error:
+                name = self.environment.name
+                raise RUnavailableError(f"R ({name}) did not start. {error}") from None
+        return self._worker
 
     @cached_property
     def description(self) -> Description:

@@ -6,11 +6,12 @@ objects written as ``(type, payload, attributes)`` in built-in types alone, with
 
 import os
 import pickle
+import select
 import signal
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
 from typing import Any, BinaryIO
 
 Wire = tuple[str, Any, dict[str, Any]]
@@ -68,23 +69,49 @@ class Converter:
         return "NULL", None, {}
 
 
-def read_requests(source: BinaryIO, requests: "SimpleQueue[Wire]") -> None:
-    try:
-        while True:
-            requests.put(pickle.load(source))
-    finally:
-        # The caller is gone. R may be in a computation that no signal handler can interrupt.
-        os.killpg(0, signal.SIGKILL)
-
-
-def main() -> None:
-    # R and its packages may read and print freely, so the protocol moves off their descriptors.
+def serve(start: Callable[[], Callable[[Any], Any]]) -> None:
+    """Answer requests with the function that `start` gives, until the caller is gone."""
+    # Methods may read and print freely, so the protocol moves off their descriptors.
     source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    requests: SimpleQueue[Wire] = SimpleQueue()
-    Thread(target=read_requests, args=(source, requests), daemon=True).start()
+    _die_with_caller(source, sink)
+    answer = start()
+    reply = None  # tells the caller that this process is up
+    while True:
+        pickle.dump(reply, sink, protocol=5)
+        sink.flush()
+        reply = answer(pickle.load(source))
 
+
+def _die_with_caller(source: BinaryIO, sink: BinaryIO) -> None:
+    # A thread could be starved by code that holds the GIL, and signals are swallowed by R.
+    if os.fork() == 0:
+        sink.close()
+        hang_up = select.poll()
+        hang_up.register(source, select.POLLHUP)
+        hang_up.poll()
+        os.killpg(0, signal.SIGKILL)
+
+
+@contextmanager
+def peak_memory(report: Callable[[int], object]) -> Iterator[None]:
+    """Report by how many bytes this process grew at most. Only Linux can tell."""
+    reset, status = Path("/proc/self/clear_refs"), Path("/proc/self/status")
+
+    def peak() -> int:
+        return 1024 * int(status.read_text().partition("VmHWM:")[2].split()[0])
+
+    if not os.access(reset, os.W_OK):
+        yield
+        return
+    reset.write_text("5")
+    before = peak()
+    yield
+    report(max(peak() - before, 0))
+
+
+def start_r() -> Callable[[Wire], tuple[Wire, int | None]]:
     from rpy2 import rinterface
     from rpy2.rinterface_lib import callbacks, embedded
 
@@ -92,14 +119,17 @@ def main() -> None:
     embedded.set_initoptions(["R", "--quiet", "--no-save", "--no-restore", *sys.argv[1:]])
     rinterface.initr(interactive=False)
     converter = Converter(rinterface)
-    answer = rinterface.evalr(Path(__file__).with_name("answer.R").read_text(encoding="utf-8"))
+    in_r = rinterface.evalr(Path(__file__).with_name("answer.R").read_text(encoding="utf-8"))
 
-    reply: Wire = ("NULL", None, {})  # tells the caller that R is up
-    while True:
-        pickle.dump(reply, sink, protocol=5)
-        sink.flush()
-        reply = converter.from_r(answer(converter.to_r(requests.get())))
+    def answer(wire: Wire) -> tuple[Wire, int | None]:
+        request = converter.to_r(wire)
+        growth: list[int] = []
+        with peak_memory(growth.append):
+            reply = in_r(request)
+        return converter.from_r(reply), max(growth, default=None)
+
+    return answer
 
 
 if __name__ == "__main__":
-    main()
+    serve(start_r)

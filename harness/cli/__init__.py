@@ -32,7 +32,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             message, status = "Interrupted.", INTERRUPTED
         click.echo(message, err=True)
-        ctx.exit(status)
+        raise click.exceptions.Exit(status)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

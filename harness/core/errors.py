@@ -28,6 +28,10 @@ class TimeLimitError(WorkerError):
     """The process that ran a method was killed at its time limit."""
 
 
+class MemoryLimitError(WorkerError):
+    """The process that ran a method was killed at its memory limit."""
+
+
 def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
     """Build the error for a name that is not among `known`, with the nearest one that is."""
     by_lower_case = {option.lower(): option for option in known}

@@ -30,6 +30,8 @@ class Fit:
         Row identifiers, if the input had any.
     seconds : float
         The method's own time, without start-up, compilation or transfer.
+    peak_bytes : int or None
+        How much the process grew, where that was measured: for R, and in studies.
     next_runif : float or None
         What ``runif(1)`` gives after the call, for a method that draws from R's stream.
     source : str
@@ -47,6 +49,7 @@ class Fit:
     seed: int | None = None
     ids: Ids | None = None
     seconds: float = 0.0
+    peak_bytes: int | None = None
     next_runif: float | None = None
     source: str = "live"
     versions: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,123 @@
+"""A worker process that answers pickled requests, seen from the caller."""
+
+import os
+import pickle
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+from typing import IO, Any, cast
+
+import psutil
+
+from omiparity.core.errors import MemoryLimitError, TimeLimitError, WorkerError
+
+_START_LIMIT = 300.0
+_GLANCE = 0.05  # seconds between looks at a busy worker
+_LAST_WORDS = 1500  # bytes of its output to quote when it dies
+
+
+class WorkerProcess:
+    """A running worker. It leads its own process group, so that its children die with it."""
+
+    def __init__(self, name: str, command: Sequence[str], variables: Mapping[str, str]) -> None:
+        self._name = name
+        # A killed process cannot remove its temporary files, so it gets a folder that we remove.
+        scratch = Path(tempfile.mkdtemp(prefix="omiparity-"))
+        self._log = scratch / "output"
+        with self._log.open("ab") as log:
+            self._process = subprocess.Popen(
+                command,
+                env={**variables, "TMPDIR": str(scratch)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.kill = weakref.finalize(self, _kill, self._process, scratch, os.getpid())
+        self._greeted = False
+
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def wait_until_ready(self) -> None:
+        if not self._greeted:
+            self._exchange(None, _START_LIMIT, None)
+            self._greeted = True
+
+    def exchange(
+        self, request: Any, time_limit: float | None = None, memory_limit: int | None = None
+    ) -> Any:
+        """Send `request` and wait for the reply. The worker survives only a whole exchange."""
+        self.wait_until_ready()
+        return self._exchange(request, time_limit, memory_limit)
+
+    def _exchange(self, request: Any, time_limit: float | None, memory_limit: int | None) -> Any:
+        to_worker = cast(IO[bytes], self._process.stdin)
+        from_worker = cast(IO[bytes], self._process.stdout)
+        try:
+            if request is not None:
+                os.truncate(self._log, 0)
+                pickle.dump(request, to_worker, protocol=5)
+                to_worker.flush()
+            self._await(from_worker, time_limit or inf, memory_limit)
+            return pickle.load(from_worker)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            raise self._post_mortem() from None
+        except BaseException:
+            self.kill()
+            raise
+
+    def _await(self, reply: IO[bytes], time_limit: float, memory_limit: int | None) -> None:
+        waiting = select.poll()
+        waiting.register(reply, select.POLLIN)
+        deadline = time.monotonic() + time_limit
+        while not waiting.poll(1000 * min(_GLANCE, time_limit)):
+            if not self.alive():  # a child of the worker's may still hold the pipe open
+                raise EOFError
+            if time.monotonic() >= deadline:
+                raise TimeLimitError(
+                    f"{self._name} was stopped at its time limit of {time_limit:g} s."
+                )
+            if memory_limit is not None and self._resident_bytes() > memory_limit:
+                raise MemoryLimitError(
+                    f"{self._name} was stopped at its memory limit of {memory_limit / 1e6:,.0f} MB."
+                )
+
+    def _resident_bytes(self) -> int:
+        total = 0
+        with suppress(psutil.Error):
+            worker = psutil.Process(self._process.pid)
+            for process in (worker, *worker.children(recursive=True)):
+                total += process.memory_info().rss
+        return total
+
+    def _post_mortem(self) -> WorkerError:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(2)
+        said = ""
+        with suppress(FileNotFoundError):
+            said = self._log.read_bytes()[-_LAST_WORDS:].decode(errors="replace").strip()
+        self.kill()
+        status = self._process.wait()
+        if status == -signal.SIGALRM:
+            return TimeLimitError(f"{self._name} was stopped at its time limit.")
+        how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"quit (status {status})"
+        return WorkerError(f"{self._name} {how}." + (f" It said:\n{said}" if said else ""))
+
+
+def _kill(process: "subprocess.Popen[bytes]", scratch: Path, owner: int) -> None:
+    if os.getpid() != owner:
+        return
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    with suppress(BrokenPipeError), process:
+        pass  # closes the pipes and reaps the process
+    shutil.rmtree(scratch, ignore_errors=True)

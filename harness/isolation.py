@@ -1,0 +1,137 @@
+"""Runs Python functions in a process of their own, which may crash, hang or be killed."""
+
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any, Self, TypeVar, cast
+
+import cloudpickle
+
+from omiparity.adapters.r.worker import serve
+from omiparity.core.errors import WorkerError
+from omiparity.core.process import WorkerProcess
+
+_Result = TypeVar("_Result")
+# The timer in the worker is the limit. This margin catches code that has disabled it.
+_GRACE = 300.0
+
+
+class IsolatedProcess:
+    """A Python process that is started on first use, and again after it has died.
+
+    Parameters
+    ----------
+    variables : mapping, optional
+        Environment variables to set in it.
+    """
+
+    def __init__(self, variables: Mapping[str, str] | None = None) -> None:
+        self._variables = variables or {}
+        self._worker: WorkerProcess | None = None
+
+    def running(self) -> bool:
+        return self._worker is not None and self._worker.alive()
+
+    def call(
+        self,
+        function: Callable[..., _Result],
+        *args: Any,
+        time_limit: float | None = None,
+        memory_limit: int | None = None,
+    ) -> _Result:
+        """Give ``function(*args)``, or raise what it raised, with its traceback as a note.
+
+        The time limit counts neither start-up nor numba's compilation. The memory limit, in bytes,
+        is on the process and its children together. A crash, an exit or either limit raises
+        ``WorkerError``.
+        """
+        request = sys.path, _working_folder(), cloudpickle.dumps((function, args)), time_limit
+        if self._worker is None or not self._worker.alive():
+            command = [sys.executable, "-P", "-X", "faulthandler", "-m", __name__]
+            self._worker = WorkerProcess("Python", command, {**os.environ, **self._variables})
+        reply = self._worker.exchange(request, time_limit and time_limit + _GRACE, memory_limit)
+        succeeded, outcome = cloudpickle.loads(reply)
+        if not succeeded:
+            raise outcome
+        return cast(_Result, outcome)
+
+    def close(self) -> None:
+        if self._worker is not None:
+            self._worker.kill()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _working_folder() -> str:
+    return os.path.realpath(os.curdir)
+
+
+def _answer(request: tuple[list[str], str, bytes, float | None]) -> bytes:
+    search_path, folder, call, time_limit = request
+    sys.path += [entry for entry in search_path if entry not in sys.path]
+    try:
+        os.chdir(folder)
+        function, args = cloudpickle.loads(call)
+        with _killed_after(time_limit):
+            result = function(*args)
+        return cast(bytes, cloudpickle.dumps((True, result)))
+    except SystemExit as error:
+        return cast(bytes, cloudpickle.dumps((False, WorkerError(f"Python quit ({error!r})."))))
+    except Exception as error:
+        return cast(bytes, cloudpickle.dumps((False, _portable(error))))
+
+
+def _portable(error: Exception) -> Exception:
+    """The error itself if it survives pickling, or else one that a caller catches alike."""
+    trace = "".join(traceback.format_exception(error)).rstrip()
+    try:
+        error = cloudpickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        kind = ValueError if isinstance(error, ValueError) else RuntimeError
+        error = kind(f"{type(error).__name__}: {error}")
+    error.add_note(trace)
+    return error
+
+
+@contextmanager
+def _killed_after(seconds: float | None) -> Iterator[None]:
+    """An unhandled SIGALRM ends the process even inside compiled code."""
+    if seconds is None:
+        yield
+        return
+    from numba.core.event import Listener, install_listener
+
+    class PausedWhileCompiling(Listener):  # type: ignore[misc]
+        depth, left, turn = 0, 0.0, Lock()
+
+        def on_start(self, event: object) -> None:
+            with self.turn:
+                self.depth += 1
+                if self.depth == 1:
+                    self.left = signal.setitimer(signal.ITIMER_REAL, 0)[0]
+
+        def on_end(self, event: object) -> None:
+            with self.turn:
+                self.depth -= 1
+                if self.depth == 0:
+                    signal.setitimer(signal.ITIMER_REAL, self.left)
+
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    with install_listener("numba:compiler_lock", PausedWhileCompiling()):
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+if __name__ == "__main__":
+    serve(lambda: _answer)
