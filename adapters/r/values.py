@@ -7,7 +7,7 @@
 | ndarray, or list of scalars | vector, matrix or array |
 | masked array | integer or logical with NA |
 | Series; Categorical | named vector; factor |
-| DataFrame | data frame; from R also a matrix with dimnames |
+| DataFrame | data frame; a matrix with dimnames, if `is_matrix` |
 | dict; other list | named list; list |
 | Distances | dist |
 """
@@ -43,6 +43,11 @@ class RList:
     names: Sequence[Any] | None = None
 
 
+def is_matrix(frame: pd.DataFrame) -> bool:
+    """Whether R gave `frame` as a matrix with dimnames, and not as a data frame."""
+    return bool(frame.attrs.get("r_matrix")) and frame.dtypes.nunique() <= 1
+
+
 def encode(value: Any) -> Wire:
     """Give the wire form of `value`."""
     if value is None:
@@ -54,6 +59,10 @@ def encode(value: Any) -> Wire:
     if isinstance(value, Distances):
         marks = {"Size": value.n, "Labels": value.ids, "Diag": False, "Upper": False}
         return _with(encode(value.condensed), marks | {"class": "dist"})
+    if isinstance(value, pd.DataFrame) and is_matrix(value) and value.size:
+        flat = pd.concat([column for _, column in value.items()]).array
+        axes = RList([_names(axis) for axis in value.axes])
+        return _with(encode(flat), {"dim": value.shape, "dimnames": axes})
     if isinstance(value, pd.DataFrame):
         columns = RList([column.array for _, column in value.items()], list(value.columns))
         rows = _names(value.index) or np.arange(1, len(value) + 1)
@@ -99,13 +108,18 @@ def _vector(array: NDArray[Any]) -> Wire:
     marks = {"dim": encode(array.shape)} if array.ndim > 1 else {}
     missing, data = np.ma.getmask(array), np.asarray(array)
     kind = data.dtype.kind
+    if kind == "O" and data.ndim == 0:
+        raise InputError(f"R cannot be given {data.item()!r}.")
     if kind == "b" or (kind in "iu" and (np.abs(data.astype(float)) < -_NA_INTEGER).all()):
         integers = np.where(missing, _NA_INTEGER, data.astype(np.int32))
         return "logical" if kind == "b" else "integer", integers.tobytes("F"), marks
     if kind in "iuf":
         doubles = np.ma.filled(array.astype(np.float64, copy=False), np.nan)
         return "double", doubles.tobytes("F"), marks
-    items = [None if pd.isna(item) else item for item in data.ravel("F").tolist()]
+    items = data.ravel("F").tolist()
+    if kind == "O" and not all(isinstance(item, str) or pd.isna(item) is True for item in items):
+        return "list", [encode(item) for item in items], marks
+    items = [None if pd.isna(item) else item for item in items]
     for item in items:
         if item is not None and (not isinstance(item, str) or "\0" in item):
             raise InputError(f"R cannot be given {item!r}.")
@@ -143,7 +157,10 @@ def decode(wire: Wire, *, names: bool = True) -> Any:
         if array.ndim == 1:
             return pd.Series(_column(array), index=axes[0])
         frame = pd.DataFrame({j: _column(array[:, j]) for j in range(array.shape[1])})
-        return frame.set_axis(axes[0] or frame.index).set_axis(axes[1] or frame.columns, axis=1)
+        frame = frame.set_axis(axes[0] or frame.index)
+        frame = frame.set_axis(axes[1] or pd.RangeIndex(array.shape[1]), axis=1)
+        frame.attrs["r_matrix"] = True
+        return frame
     if names and labels is not None:
         return pd.Series(_column(array), index=labels)
     if len(array) == 1 and not {"AsIs", "factor", "dist"} & set(classes):

@@ -5,48 +5,21 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from omiparity.adapters.registry import find_method
-from omiparity.adapters.spec import Gives, Shape, Spec
+from omiparity.adapters.spec import Shape
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 from omiparity.core.verdict import Verdict
 from omiparity.parity.embeddings import Alignment, align
-from omiparity.parity.fields import FieldResult, as_array, compare_elements, differs, leaves
+from omiparity.parity.fields import FieldResult, as_array, compare_elements, differs
+from omiparity.parity.pairing import paired_fields
 from omiparity.parity.partitions import LABEL_ORDER, compare_partitions, in_reference_order
+from omiparity.parity.rules import DEFAULT_TOLERANCE, Rules
 from omiparity.parity.trees import MERGE_ORDER, as_merge, compare_trees, members
 
-DEFAULT_TOLERANCE = 1e-8
-_STREAM = "next_runif"
-
-
-@dataclass(frozen=True)
-class Rules:
-    """How the fields of a reference are compared."""
-
-    tolerance: float = DEFAULT_TOLERANCE
-    shapes: Mapping[str, Shape] = field(default_factory=dict)
-    required: tuple[str, ...] = (Gives.LABELS, Gives.EMBEDDING)
-    spectrum: str = ""
-    r_defect: str = ""
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.tolerance < 1:
-            raise InputError(f"The tolerance must lie from 0 to below 1, not {self.tolerance}.")
-
-    @classmethod
-    def of(cls, spec: Spec, tolerance: float = DEFAULT_TOLERANCE) -> "Rules":
-        required = () if spec.gives is Gives.VALUES else (spec.gives,)
-        return cls(tolerance, spec.shapes, required, spec.spectrum, spec.r_defect)
-
-    def shape(self, name: str) -> Shape:
-        usual = {"labels": Shape.PARTITION, "embedding": Shape.EMBEDDING}
-        return self.shapes.get(name, usual.get(name, Shape.NUMBERS))
-
-    def first(self, shape: Shape, names: Mapping[str, Any]) -> str | None:
-        return next((name for name in names if self.shape(name) is shape), None)
+STREAM = "next_runif"
 
 
 @dataclass(frozen=True)
@@ -60,12 +33,16 @@ class Comparison:
         Fields that only one side gave.
     note : str
         What happened, where that is not a matter of fields.
+    movement : mapping of str to float
+        How far each field of R's answer moves when the input changes in its last bit, in the
+        units of the field's difference. Empty unless it was measured.
     """
 
     verdict: Verdict
     fields: tuple[FieldResult, ...] = ()
     not_compared: tuple[str, ...] = ()
     note: str = ""
+    movement: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
@@ -77,7 +54,7 @@ class Comparison:
 
     @property
     def compared_values(self) -> bool:
-        return any(one.informative and one.name != _STREAM for one in self.fields)
+        return any(one.informative and one.name != STREAM for one in self.fields)
 
     @property
     def difference(self) -> float:
@@ -88,8 +65,14 @@ class Comparison:
         """Why the verdict is not `identical`, a line for each reason."""
         lines = []
         for one in self.failures:
-            cause = f". Likely cause: {one.cause}" if one.cause else ""
-            lines.append(f"{one.name}: {one.detail}{cause}.")
+            lines.append(f"{one.name}: {one.detail}.")
+            if one.name in self.movement and np.isfinite(one.difference):
+                lines.append(
+                    f"  The difference is {one.difference:.2g}; last-bit noise moves R's own "
+                    f"answer by {self.movement[one.name]:.2g}."
+                )
+            lines += [f"  {one.tie}."] if one.tie else []
+            lines += [f"  Likely cause: {one.cause}."] if one.cause else []
         if self.verdict is Verdict.EQUIVALENT:
             freedoms = ", ".join(dict.fromkeys(one.freedom for one in self.fields if one.freedom))
             within = f"Within {self.difference:.1e}" if self.difference else "The same"
@@ -114,7 +97,7 @@ def compare(a: Fit, b: Fit, /, *, tolerance: float = DEFAULT_TOLERANCE) -> Compa
     """
     if not (isinstance(a, Fit) and isinstance(b, Fit)):
         raise InputError("compare takes two fits. To check a function, use check_port.")
-    if a.method.startswith("r:") and not b.method.startswith("r:"):
+    if _is_from_r(a) and not _is_from_r(b):
         a, b = b, a
     try:
         rules = Rules.of(find_method(b.method or a.method).spec, tolerance)
@@ -123,12 +106,16 @@ def compare(a: Fit, b: Fit, /, *, tolerance: float = DEFAULT_TOLERANCE) -> Compa
     return compare_fits(a, b, rules)
 
 
+def _is_from_r(fit: Fit) -> bool:
+    return fit.method.startswith("r:") or "R" in fit.versions
+
+
 def compare_fits(port: Fit, reference: Fit, rules: Rules) -> Comparison:
     if port.ids and reference.ids and port.ids != reference.ids:
         return Comparison(
             Verdict.DIFFERENT, note="The fits are of other rows, or in another order."
         )
-    ours, theirs = _paired_leaves(port.fields(), reference.fields())
+    ours, theirs = paired_fields(port, reference, rules)
     results = [
         differs(name, "the port did not return it", informative=False)
         for name in rules.required
@@ -136,57 +123,17 @@ def compare_fits(port: Fit, reference: Fit, rules: Rules) -> Comparison:
     ]
     results += _Fields(ours, theirs, rules).results()
     if port.next_runif is not None and reference.next_runif is not None:
-        stream = compare_elements(_STREAM, port.next_runif, reference.next_runif, 0.0)
+        stream = compare_elements(STREAM, port.next_runif, reference.next_runif, 0.0)
         cause = "" if stream.verdict.passes else "the two sides drew other random numbers"
         results.append(replace(stream, cause=cause))
     alone = [name for name in theirs | ours if name not in ours or name not in theirs]
-    if not any(one.name != _STREAM for one in results):
+    if not any(one.name != STREAM for one in results):
         note = "The two sides have no field in common, so nothing was compared."
+        note = note if ours else "The port returned nothing."
         return Comparison(Verdict.DIFFERENT, (), tuple(alone), note)
     verdict = max((one.verdict for one in results), key=lambda one: one.severity)
     note = f"R's defect: {rules.r_defect}" if rules.r_defect and not verdict.passes else ""
     return Comparison(verdict, tuple(results), tuple(alone), note)
-
-
-def _paired_leaves(ours: dict[str, Any], theirs: dict[str, Any]) -> tuple[dict[str, Any], ...]:
-    """Flatten both sides alike: a nested list is a matrix, and a table its named columns."""
-    flat: tuple[dict[str, Any], ...] = ({}, {})
-    for name in theirs | ours:
-        pair = [ours.get(name), theirs.get(name)]
-        tables = [isinstance(side, pd.DataFrame | Mapping | pd.Series) for side in pair]
-        by_name = any(isinstance(side, Mapping) for side in pair) or all(map(_is_table, pair))
-        if all(tables) and by_name:
-            parts = (
-                {f"{name}.{key}": item for key, item in side.items()}
-                for side in pair
-                if side is not None
-            )
-            for side, part in zip(flat, _paired_leaves(*parts), strict=True):
-                side |= part
-        elif isinstance(pair[1], np.ndarray | pd.DataFrame) and _is_nested_list(pair[0]):
-            flat[0][name], flat[1][name] = np.array(pair[0]), pair[1]
-        else:
-            for side, value in zip(flat, pair, strict=True):
-                side |= leaves(name, value)
-            nested = [name not in side for side in flat]
-            if pair[0] is not None and pair[1] is not None and nested[0] != nested[1]:
-                flat[nested.index(True)][name] = "a list"
-    return flat
-
-
-def _is_table(value: Any) -> bool:
-    return isinstance(value, pd.DataFrame) and not (
-        isinstance(value.columns, pd.RangeIndex) or value.dtypes.nunique() == 1
-    )
-
-
-def _is_nested_list(value: Any) -> bool:
-    is_list = isinstance(value, list | tuple)
-    return (
-        is_list
-        and all(isinstance(row, list | tuple | np.ndarray) for row in value)
-        and len(set(map(len, value))) == 1
-    )
 
 
 class _Fields:
@@ -211,20 +158,18 @@ class _Fields:
         name = self.rules.first(shape, self.shared)
         return name if name and self.result(name).freedom == freedom else None
 
-    def _reference_numbers(self, name: str) -> Floats | None:
-        return as_array(self.theirs[name])[0] if name in self.theirs else None
-
     def _compare(self, name: str) -> FieldResult:
         ours, theirs, tolerance = self.ours[name], self.theirs[name], self.rules.tolerance
         shape = self.rules.shape(name)
         if shape is Shape.PARTITION:
             return compare_partitions(name, ours, theirs)
         if shape is Shape.TREE:
-            heights = self._reference_numbers(name.removesuffix("merge") + "height")
+            height = name.removesuffix("merge") + "height"
+            heights = _numbers(self.ours, height), _numbers(self.theirs, height)
             return compare_trees(name, ours, theirs, heights, tolerance)
         if shape is Shape.EMBEDDING:
             if self.alignment is None or not self.rules.spectrum:
-                spectrum = self._reference_numbers(self.rules.spectrum)
+                spectrum = _numbers(self.theirs, self.rules.spectrum)
                 self.alignment = align(ours, theirs, spectrum, tolerance)
             return self.alignment.compare(name, ours, theirs, tolerance)
         freedom = ""
@@ -238,4 +183,19 @@ class _Fields:
         result = compare_elements(name, ours, theirs, tolerance, one_by_one=shape is Shape.PVALUES)
         if freedom and result.verdict.passes:
             return replace(result, verdict=Verdict.EQUIVALENT, freedom=freedom)
+        if shape is Shape.NUMBERS and not result.verdict.passes and not result.cause:
+            return replace(result, cause=_undeclared_freedom(name, ours, theirs))
         return result
+
+
+def _numbers(fields: Mapping[str, Any], name: str) -> Floats | None:
+    array = as_array(fields[name])[0] if name in fields else None
+    return None if array is None or array.dtype == object else array.ravel()
+
+
+def _undeclared_freedom(name: str, ours: Any, theirs: Any) -> str:
+    values, whole = as_array(theirs)
+    grouped = whole and 1 < len(set(values.ravel().tolist())) < values.size
+    if grouped and compare_partitions(name, ours, theirs).verdict.passes:
+        return "it is the same grouping under other labels; if it is a partition, declare it one"
+    return ""

@@ -1,12 +1,12 @@
 """Compares one field's elements."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from omiparity.core.arrays import Bools, Floats
 from omiparity.core.precomputed import Distances, Kernel
@@ -30,8 +30,10 @@ class FieldResult:
         The first place that differs.
     cause : str
         A known kind of fault that would explain the difference.
+    tie : str
+        Whether a tie lies at that place, where that can be told.
     place : int or None
-        That first place, as a flat index from 0.
+        That first place from 0: a flat index, a partition's row or a tree's merge.
     informative : bool
         Whether any value that is not missing was compared.
     """
@@ -42,6 +44,7 @@ class FieldResult:
     freedom: str = ""
     detail: str = ""
     cause: str = ""
+    tie: str = ""
     place: int | None = None
     informative: bool = True
 
@@ -50,26 +53,12 @@ def differs(name: str, detail: str, difference: float = np.inf, **more: Any) -> 
     return FieldResult(name, Verdict.DIFFERENT, difference, detail=detail, **more)
 
 
-def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """The vectors and matrices inside nested lists and data frames, with R-like paths."""
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from leaves(f"{name}.{key}", item)
-    elif isinstance(value, list | tuple) and not all(map(_is_atom, value)):
-        for place, item in enumerate(value):
-            yield from leaves(f"{name}.{place + 1}", item)
-    elif value is not None:
-        yield name, value
-
-
-def _is_atom(value: Any) -> bool:
-    return value is None or value is pd.NA or bool(np.isscalar(value))
-
-
 def as_array(value: Any) -> tuple[NDArray[Any], bool]:
     """Floats with NaN, or else objects with None, and whether they are to be matched exactly."""
     if isinstance(value, Distances | Kernel):
         return value.condensed if isinstance(value, Distances) else value.matrix, False
+    if issparse(value):
+        return as_array(value.toarray())
     if isinstance(value, np.ma.MaskedArray):
         array, exact = as_array(value.data)
         return np.where(np.ma.getmaskarray(value).reshape(array.shape), np.nan, array), exact

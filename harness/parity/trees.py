@@ -13,9 +13,13 @@ MERGE_ORDER = "order of independent equal merges"
 
 
 def compare_trees(
-    name: str, port: Any, reference: Any, heights: Floats | None, tolerance: float
+    name: str,
+    port: Any,
+    reference: Any,
+    both_heights: tuple[Floats | None, Floats | None],
+    tolerance: float,
 ) -> FieldResult:
-    """Compare two merge matrices. `heights` are the reference's."""
+    """Compare two merge matrices, given the port's and the reference's heights."""
     plain = compare_elements(name, port, reference, 0.0)
     if plain.verdict.passes or plain.place is None:
         return plain
@@ -26,7 +30,10 @@ def compare_trees(
     partners = _same_merges(ours, theirs)
     steps = np.arange(len(ours))
     agrees = partners == steps
-    if heights is not None and heights.shape == steps.shape:
+    our_heights, heights = (
+        side if side is not None and side.shape == steps.shape else None for side in both_heights
+    )
+    if heights is not None:
         tied = np.abs(heights[partners] - heights) <= tolerance * largest(heights)
         agrees |= (partners >= 0) & tied
     if agrees.all():
@@ -37,7 +44,19 @@ def compare_trees(
         return differs(name, plain.detail, cause=cause)
     step = int(agrees.argmin())
     detail = f"merge {step + 1} joins {_joined(ours, step)}, and R's joins {_joined(theirs, step)}"
-    return differs(name, detail, difference=float(1 - agrees.mean()), place=step)
+    tie = "" if heights is None else _tie_at(step, our_heights, heights, tolerance)
+    return differs(name, detail, difference=float(1 - agrees.mean()), place=step, tie=tie)
+
+
+def _tie_at(step: int, ours: Floats | None, theirs: Floats, tolerance: float) -> str:
+    height, resolution = theirs[step], tolerance * largest(theirs)
+    if ours is not None and abs(ours[step] - height) <= resolution:
+        return f"A tie lies there: both merges are at height {height:.10g}"
+    if ours is not None:
+        return f"No tie lies there: the heights are {ours[step]:.10g} and {height:.10g}"
+    if (np.abs(theirs - height) <= resolution).sum() > 1:
+        return f"A tie lies there: several of R's merges are at height {height:.10g}"
+    return "Return the heights too, to learn whether a tie lies there"
 
 
 def as_merge(value: Any) -> Ints | None:

@@ -1,0 +1,107 @@
+"""The verdict on one case, from what the two sides did."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from math import isfinite
+from typing import Any
+
+from omiparity.adapters.fitting import fit_problem
+from omiparity.adapters.method import Method
+from omiparity.adapters.problem import Problem
+from omiparity.core.errors import InputError, RefusalError, WorkerError
+from omiparity.core.fit import Fit
+from omiparity.core.verdict import Verdict
+from omiparity.parity.comparison import STREAM, Comparison, compare_fits
+from omiparity.parity.fields import FieldResult
+from omiparity.parity.movement import is_exact, movements
+from omiparity.parity.rules import DEFAULT_TOLERANCE, Rules
+from omiparity.parity.ties import tie_at
+
+Outcome = Fit | BaseException
+
+
+def judge(
+    port: Outcome,
+    reference: Outcome,
+    method: Method,
+    problem: Problem,
+    params: Mapping[str, Any],
+    *,
+    tolerance: float = DEFAULT_TOLERANCE,
+    time_limit: float | None = None,
+) -> Comparison:
+    """Judge one case from each side's fit or exception.
+
+    Parameters
+    ----------
+    port, reference : Fit or exception
+    method, problem, params
+        The reference and what it was given. Where values differ, it is called again, up to ten
+        times with the fit's seed, to measure its movement under last-bit noise.
+    time_limit : float, optional
+        For each of those calls.
+    """
+    rules = Rules.of(method.spec, tolerance)
+    moved: Iterable[Mapping[str, float]] = ()
+    if isinstance(reference, Fit):
+        seed, limit = reference.seed, time_limit if method.engine == "r" else None
+        moved = movements(
+            problem, reference, lambda near: fit_problem(method, near, params, seed, limit), rules
+        )
+    return judge_by_rules(port, reference, problem, rules, moved)
+
+
+def judge_by_rules(
+    port: Outcome,
+    reference: Outcome,
+    problem: Problem,
+    rules: Rules,
+    moved: Iterable[Mapping[str, float]] = (),
+) -> Comparison:
+    """As :func:`judge`. `moved` gives R's growing movement, and is read only as far as needed."""
+    if not (isinstance(port, Fit) and isinstance(reference, Fit)):
+        return _without_values(port, reference, rules)
+    comparison = compare_fits(port, reference, rules)
+    if not comparison.failures:
+        return comparison
+    fields = tuple(
+        one if one.verdict.passes else replace(one, tie=tie_at(one, problem, reference, rules))
+        for one in comparison.fields
+    )
+    comparison = replace(comparison, fields=fields)
+    if not all(isfinite(one.difference) for one in comparison.failures):
+        return comparison
+    if is_exact(problem):
+        note = "The input is exact, so last-bit noise is no excuse."
+        return replace(comparison, note=f"{comparison.note}\n{note}".strip())
+    for movement in moved:
+        comparison = replace(comparison, movement=movement)
+        if all(_is_within(one, movement) for one in comparison.failures):
+            return replace(comparison, verdict=Verdict.UNDECIDABLE)
+    return comparison
+
+
+def _is_within(failure: FieldResult, movement: Mapping[str, float]) -> bool:
+    moved = movement.get(failure.name, 0.0)
+    # The gap between two random draws has no size.
+    return moved > 0 if failure.name == STREAM else failure.difference <= moved
+
+
+def _without_values(port: Outcome, reference: Outcome, rules: Rules) -> Comparison:
+    note = f"R {_did(reference)}\nThe port {_did(port)}"
+    if isinstance(reference, RefusalError) and isinstance(port, ValueError):
+        return Comparison(Verdict.BOTH_REFUSE, note=note)
+    if isinstance(reference, RefusalError) and not isinstance(port, Fit | WorkerError):
+        note += "\nWhere R stops, a port must raise ValueError."
+    defect = f"\nR's defect: {rules.r_defect}" if rules.r_defect else ""
+    return Comparison(Verdict.DIFFERENT, note=note + defect)
+
+
+def _did(outcome: Outcome) -> str:
+    if isinstance(outcome, Fit):
+        return "gave an answer."
+    if isinstance(outcome, WorkerError):
+        return f"did not finish: {outcome}"
+    if isinstance(outcome, InputError):
+        return f"refused: {outcome}"
+    return f"raised {type(outcome).__name__}: {outcome}"
