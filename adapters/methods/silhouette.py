@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from omiparity.adapters.method import PythonMethod
+from omiparity.adapters.methods.dist import SKLEARN_METRIC, SKLEARN_METRICS
 from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric, dist
+from omiparity.adapters.numerics.means import r_mean
 from omiparity.adapters.ports.silhouette import cluster_codes, widths_and_neighbors
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import R_INTEGER_MAX, Gives, Spec, Takes
-from omiparity.core.arrays import Floats, Ints
+from omiparity.core.arrays import Ints
 from omiparity.core.errors import RefusalError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
@@ -49,13 +51,6 @@ SILHOUETTE = Spec(
 )
 
 
-def _mean(values: Floats) -> float:
-    """R's ``mean``, whose second pass matters where the widths cancel."""
-    wide = values.astype(np.longdouble)
-    rough = wide.cumsum()[-1] / len(wide)
-    return float(rough + (wide - rough).cumsum()[-1] / len(wide))
-
-
 def _port(problem: Problem, *, metric: str, p: float) -> Fit:
     x = problem.x
     distances = x if isinstance(x, Distances) else Distances(dist(problem.numbers, metric, p))
@@ -64,36 +59,28 @@ def _port(problem: Problem, *, metric: str, p: float) -> Fit:
     if neighbors is None:
         warning = "Silhouette widths are undefined for one cluster, or for as many as rows."
         return Fit(values={"sil_width": widths, "avg_width": np.nan}, warnings=(warning,))
-    by_cluster = [_mean(widths[codes == code]) for code in range(len(names))]
+    by_cluster = [r_mean(widths[codes == code]) for code in range(len(names))]
     return Fit(
         values={
             "sil_width": widths,
-            "avg_width": _mean(widths),
+            "avg_width": r_mean(widths),
             "neighbor": names[neighbors],
             "clus_avg_widths": np.array(by_cluster),
         }
     )
 
 
-_SKLEARN_METRICS = {name: name for name in ("euclidean", "manhattan", "canberra", "cosine")} | {
-    "maximum": "chebyshev",
-    "pearson": "correlation",
-}
-
-
 def _sklearn(problem: Problem, *, metric: str) -> Fit:
     from sklearn.metrics import silhouette_samples
 
-    x, metric = problem.x, _SKLEARN_METRICS[metric]
+    x, metric = problem.x, SKLEARN_METRICS[metric]
     if isinstance(x, Distances):
         x, metric = x.square(), "precomputed"
     widths = silhouette_samples(x, _clusters(problem), metric=metric)
     return Fit(values={"sil_width": widths, "avg_width": float(widths.mean())})
 
 
-_SKLEARN = replace(
-    SILHOUETTE, params=(replace(METRIC, choices=tuple(_SKLEARN_METRICS)),), finite=True
-)
+_SKLEARN = replace(SILHOUETTE, params=(SKLEARN_METRIC,), finite=True)
 
 METHODS = (
     RMethod(SILHOUETTE, "cluster::silhouette", __file__),

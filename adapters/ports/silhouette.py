@@ -47,22 +47,27 @@ def cluster_codes(labels: Any, n: int) -> tuple[Ints, Any]:
 
 def widths_and_neighbors(distances: Distances, codes: Ints) -> tuple[Floats, Ints | None]:
     """The widths, and each row's nearest other cluster, for clusters numbered from 0."""
-    n, sizes = distances.n, np.bincount(codes)
-    if not 1 < len(sizes) < n:
-        return np.full(n, np.nan), None
-    means = np.zeros((len(sizes), n))
-    _add_by_cluster(distances.condensed, codes, means, np.empty(len(sizes)))
+    sizes = np.bincount(codes)
+    if not 1 < len(sizes) < distances.n:
+        return np.full(distances.n, np.nan), None
+    within, between, neighbors = mean_distances(distances.condensed, codes)
+    with np.errstate(all="ignore"):
+        widths = (between - within) / np.maximum(within, between)
+    return np.where((sizes[codes] > 1) & (within != between), widths, 0.0), neighbors
+
+
+def mean_distances(condensed: Floats, codes: Ints) -> tuple[Floats, Floats, Ints]:
+    """Each row's mean distance to its own cluster and to the nearest other, and that cluster."""
+    rows, sizes = np.arange(len(codes)), np.bincount(codes)
+    means = np.zeros((len(sizes), len(rows)))
+    _add_by_cluster(condensed, codes, means, np.empty(len(sizes)))
     if not np.isfinite(means).all():
         raise RefusalError("Silhouette widths need distances that are not missing or infinite.")
-    rows = np.arange(n)
     within = means[codes, rows] / np.maximum(sizes[codes] - 1, 1)
     means /= sizes[:, None]
     means[codes, rows] = np.inf
     neighbors = means.argmin(axis=0)
-    between = means[neighbors, rows]
-    defined = (sizes[codes] > 1) & (within != between)
-    widths = np.divide(between - within, np.maximum(within, between), np.zeros(n), where=defined)
-    return widths, neighbors
+    return within, means[neighbors, rows], neighbors
 
 
 @lean_kernel
