@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from omiparity.core.precomputed import Distances as Distances
     from omiparity.core.precomputed import Kernel as Kernel
     from omiparity.parity.comparison import compare as compare
+    from omiparity.scores import agreement as agreement
+    from omiparity.scores import best_of_search as best_of_search
+    from omiparity.scores import cluster_survival as cluster_survival
+    from omiparity.scores import cophenetic_correlation as cophenetic_correlation
     from omiparity.scores import enrichment as enrichment
     from omiparity.scores import logrank as logrank
     from omiparity.scores import stability as stability
@@ -33,7 +37,11 @@ _EXPORTS = {
     "RStream": "adapters.numerics.stream",
     "RUnavailableError": "core.errors",
     "WorkerError": "core.errors",
+    "agreement": "scores",
+    "best_of_search": "scores",
+    "cluster_survival": "scores",
     "compare": "parity.comparison",
+    "cophenetic_correlation": "scores",
     "enrichment": "scores",
     "fit": "adapters.fitting",
     "logrank": "scores",

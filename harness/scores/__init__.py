@@ -1,0 +1,29 @@
+"""Is a clustering any good? Survival, clinical enrichment, stability and agreement."""
+
+from omiparity.scores.agreements import (
+    Agreement,
+    agreement,
+    cophenetic_correlation,
+    pairwise_agreement,
+)
+from omiparity.scores.clinical import enrichment
+from omiparity.scores.curves import cluster_survival, kaplan_meier
+from omiparity.scores.search import BestOfSearch, best_of_search
+from omiparity.scores.subsampling import Stability, stability
+from omiparity.scores.survival import LogRank, logrank
+
+__all__ = [
+    "Agreement",
+    "BestOfSearch",
+    "LogRank",
+    "Stability",
+    "agreement",
+    "best_of_search",
+    "cluster_survival",
+    "cophenetic_correlation",
+    "enrichment",
+    "kaplan_meier",
+    "logrank",
+    "pairwise_agreement",
+    "stability",
+]

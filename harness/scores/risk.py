@@ -1,0 +1,144 @@
+"""``survdiff``'s statistic in one pass over the patients.
+
+A cluster's observed minus expected count is the sum of its patients' *scores*. The covariance of
+two clusters is minus the sum, over pairs of their patients, of the *weight* of the one who leaves
+first. Neither depends on the labels, so a permutation costs no sorting and no risk table.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omiparity.adapters.numerics.registers import WIDTH, load, splat, store
+from omiparity.core.arrays import Bools, Floats, Ints
+from omiparity.core.compiled import lean_kernel
+from omiparity.scores.followup import FollowUp
+from omiparity.scores.resampling import Codes
+
+# A window of WIDTH values on this is one cluster's indicator.
+_INDICATORS = np.eye(1, 2 * WIDTH + 1, WIDTH)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Risk:
+    """Each patient's terms. There is one row for all labelings, or one for each."""
+
+    observed: Floats
+    expected: Floats
+    weights: Floats
+    bounds: Ints
+
+    @property
+    def scores(self) -> Floats:
+        return self.observed - self.expected
+
+    def statistics(self, labelings: Codes, k: int) -> Floats:
+        return self.statistics_and_rank(labelings, k)[0]
+
+    def statistics_and_rank(self, labelings: Codes, k: int) -> tuple[Floats, int]:
+        """The statistic of each row, and the rank of the last row's covariance."""
+        out = np.empty(len(labelings))
+        rank = _each(labelings, self.scores, self.weights, self.bounds, *workspace(k), out)
+        return out, rank
+
+
+def risk_of(patients: FollowUp, rho: float) -> Risk:
+    slots = [np.unique(patients.time[one], return_inverse=True)[1] for one in patients.strata]
+    events = [patients.event[one] for one in patients.strata]
+    return stratified_risk([one[None] for one in slots], [one[None] for one in events], rho)
+
+
+def stratified_risk(slots: list[Ints], events: list[Bools], rho: float) -> Risk:
+    """For each stratum: rows of times as ranks from 0, descending, and of events."""
+    terms = [_terms(*stratum, rho) for stratum in zip(slots, events, strict=True)]
+    observed, expected, weights = (np.hstack(parts) for parts in zip(*terms, strict=True))
+    return Risk(observed, expected, weights, np.cumsum([0, *(one.shape[1] for one in slots)]))
+
+
+def _terms(slot: Ints, event: Bools, rho: float) -> tuple[Floats, Floats, Floats]:
+    shape = len(slot), int(slot.max()) + 1
+    cell = slot + shape[1] * np.arange(shape[0])[:, None]
+    leaving = np.bincount(cell.ravel(), minlength=shape[0] * shape[1]).reshape(shape)
+    deaths = np.bincount(cell[event], minlength=leaving.size).reshape(shape)
+    at_risk = np.maximum(np.cumsum(leaving[:, ::-1], axis=1)[:, ::-1], 1)
+    hazard = deaths / at_risk
+    weight = np.ones(shape)
+    if rho:
+        alive = np.cumprod(1 - hazard[:, :-1], axis=1)
+        np.power(alive, rho, out=weight[:, 1:], where=alive > 0)
+    variance = weight**2 * hazard * (1 - hazard) / np.maximum(at_risk - 1, 1)
+    return (
+        weight.take(cell) * event,
+        np.cumsum(weight * hazard, axis=1).take(cell),
+        np.cumsum(variance, axis=1).take(cell),
+    )
+
+
+def workspace(k: int) -> tuple[Floats, Floats, Floats]:
+    """The last three arguments of :func:`statistic`, for one thread."""
+    return np.empty(k), np.empty((k, -(-k // WIDTH) * WIDTH)), _INDICATORS
+
+
+@lean_kernel
+def statistic(
+    codes: Codes,
+    scores: Floats,
+    weights: Floats,
+    bounds: Ints,
+    sums: Floats,
+    pairs: Floats,
+    indicators: Floats,
+) -> tuple[float, int]:
+    """The χ² statistic of one labeling, and the rank of its covariance."""
+    k, padded = pairs.shape
+    for panel in range(0, padded, WIDTH):
+        for cluster in range(k):
+            sums[cluster] = 0.0
+            store(pairs, cluster * padded + panel, splat(0.0))
+        for stratum in range(len(bounds) - 1):
+            later = splat(0.0)  # how many of each cluster leave after this patient
+            for patient in range(np.uint64(bounds[stratum]), np.uint64(bounds[stratum + 1])):
+                cluster = codes[patient]
+                sums[np.uint32(cluster)] += scores[patient]
+                place = cluster * padded + panel
+                store(pairs, place, load(pairs, place) + splat(weights[patient]) * later)
+                later = later + load(indicators, WIDTH - min(max(cluster - panel, -1), WIDTH))
+    for a in range(k):
+        for b in range(a + 1, k):
+            pairs[a, b] += pairs[b, a]
+    # The covariance's rows sum to zero, so elimination needs no subtraction: a pivot is exactly
+    # zero when a cluster carries no information, and there is no tolerance to choose.
+    total, rank = 0.0, 0
+    for a in range(k - 1):
+        pivot = 0.0
+        for b in range(a + 1, k):
+            pivot += pairs[a, b]
+        if pivot > 0:
+            rank += 1
+            total += sums[a] * sums[a] / pivot
+            for b in range(a + 1, k):
+                share = pairs[a, b] / pivot
+                sums[b] += share * sums[a]
+                for c in range(b + 1, k):
+                    pairs[b, c] += share * pairs[a, c]
+    return total, rank
+
+
+@lean_kernel
+def _each(
+    labelings: Codes,
+    scores: Floats,
+    weights: Floats,
+    bounds: Ints,
+    sums: Floats,
+    pairs: Floats,
+    indicators: Floats,
+    out: Floats,
+) -> int:
+    rank = 0
+    for row in range(len(labelings)):
+        own = min(row, len(scores) - 1)
+        out[row], rank = statistic(
+            labelings[row], scores[own], weights[own], bounds, sums, pairs, indicators
+        )
+    return rank

@@ -1,0 +1,260 @@
+"""Stability: whether a method finds its clusters again on part of the data, or with a new seed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omiparity.adapters.fitting import as_method, fit_problem
+from omiparity.adapters.method import Method
+from omiparity.adapters.numerics.distances import METRIC, POWER, dist
+from omiparity.adapters.numerics.stream import RStream, checked_seed
+from omiparity.adapters.problem import Problem, as_problem
+from omiparity.adapters.spec import R_INTEGER_MAX, Shape, Takes
+from omiparity.core.arrays import Floats, Ids, Ints
+from omiparity.core.errors import InputError, RefusalError, unknown_name
+from omiparity.core.fit import Fit
+from omiparity.core.memory import require_pairs_fit
+from omiparity.core.precomputed import Distances
+from omiparity.scores.agreements import adjusted_rand, cross_counts
+from omiparity.scores.alignment import cluster_codes
+from omiparity.scores.resampling import checked_count, key_of, seed_or_drawn
+
+PERTURBATIONS = ("samples", "features", "seeds")
+N_SUBSAMPLES = 20
+_AMBIGUOUS = (0.1, 0.9)
+
+_Trial = tuple[Ints, Problem, Mapping[str, Any]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stability:
+    """The result of :func:`stability`. ``float(result)`` is its `mean`.
+
+    Attributes
+    ----------
+    mean : float
+        The unweighted mean of `jaccard`.
+    jaccard : Series
+        For each cluster of the full fit, its best Jaccard index with a cluster of a refit,
+        averaged over refits. It scores 0 where it has fewer than two members.
+    jaccard_clusterboot : Series
+        The same without that rule, as ``fpc::clusterboot`` gives it.
+    ari : float
+        The mean adjusted Rand index between the full fit and a refit.
+    n_failed : int
+        Refits that the method refused. They score 0, and `warnings` has the reasons.
+    refits : ndarray of shape (n_subsamples, n_rows)
+        Each refit's clusters from 0, and −1 for a row that it did not hold.
+    """
+
+    mean: float
+    jaccard: "pd.Series[float]"
+    jaccard_clusterboot: "pd.Series[float]"
+    ari: float
+    over: str
+    n_subsamples: int
+    n_failed: int
+    seed: int
+    warnings: tuple[str, ...]
+    refits: Ints = field(repr=False)
+    ids: Ids | None = field(repr=False)
+
+    def __float__(self) -> float:
+        return self.mean
+
+    @cached_property
+    def consensus(self) -> pd.DataFrame:
+        """Of the refits that held both of two rows, the share that put them together."""
+        n = self.refits.shape[1]
+        require_pairs_fit(n, copies=2)
+        together = np.zeros((n, n))
+        for codes in self.refits:
+            together += (codes[:, None] == codes) & (codes >= 0)
+        held = (self.refits >= 0).astype(np.float64)
+        with np.errstate(invalid="ignore"):
+            together /= held.T @ held
+        names = None if self.ids is None else pd.Index(self.ids)
+        return pd.DataFrame(together, names, names, copy=False)
+
+    @cached_property
+    def pac(self) -> float:
+        """The proportion of ambiguous pairs, whose consensus is above 0.1 and at most 0.9."""
+        square = self.consensus.to_numpy()
+        pairs = square[np.tri(len(square), k=-1, dtype=bool) & ~np.isnan(square)]
+        return float(np.mean((pairs > _AMBIGUOUS[0]) & (pairs <= _AMBIGUOUS[1])))
+
+
+def stability(
+    method: Any,
+    x: Any,
+    /,
+    *,
+    seed: int | None = None,
+    over: str = "samples",
+    n_subsamples: int = N_SUBSAMPLES,
+    fraction: float = 0.8,
+    fit: Fit | None = None,
+    y: Any = None,
+    time_limit: float | None = None,
+    **params: Any,
+) -> Stability:
+    """Fit again and again, and see whether the clusters of the full fit come back.
+
+    Parameters
+    ----------
+    method, x, y, time_limit, **params
+        As in :func:`fit`.
+    seed : int, optional
+        The full fit's seed. The subsamples are those that ``fpc::clusterboot`` draws with it for
+        a method that is not random. Each refit of a random method has a seed of its own.
+    over : {"samples", "features", "seeds"}
+        What changes between refits.
+    n_subsamples : int
+        The number of refits.
+    fraction : float
+        The share of the samples or features in each.
+    fit : Fit, optional
+        The full fit, if it is at hand.
+
+    Examples
+    --------
+    >>> x = [[0.0], [0.1], [0.2], [0.3], [0.4], [9.0], [9.1], [9.2], [9.3], [9.4]]
+    >>> float(stability("py:hclust", x, k=2, seed=0))
+    1.0
+    """
+    if over not in PERTURBATIONS:
+        raise unknown_name("value of over", over, PERTURBATIONS)
+    if not (isinstance(fraction, Real) and 0 < fraction < 1):
+        raise InputError(f"fraction must lie between 0 and 1, not {fraction!r}.")
+    n_subsamples = checked_count(n_subsamples, "n_subsamples")
+    seed = checked_seed(seed_or_drawn(seed))
+    method, problem = as_method(method), as_problem(x, y)
+    if over != "features":
+        problem, params = _with_distances(method, problem, params)
+    fit = fit or fit_problem(method, problem, params, seed, time_limit)
+    full, clusters = _clusters_of(fit, problem)
+    if len(clusters) < 2:
+        raise RefusalError("There is only one cluster, which any subsample would give again.")
+
+    refits = np.full((n_subsamples, len(full)), -1)
+    jaccard, plain_jaccard = np.zeros((2, n_subsamples, len(clusters)))
+    ari, failures = np.zeros(n_subsamples), []
+    seeds = np.random.default_rng(int(key_of(seed, 3)))
+    trials = _trials(problem, params, over, float(fraction), RStream(seed))
+    for index, (rows, part, given) in zip(range(n_subsamples), trials, strict=False):
+        try:
+            refit = fit_problem(method, part, given, int(seeds.integers(R_INTEGER_MAX)), time_limit)
+            refits[index, rows] = _clusters_of(refit, part)[0]
+        except RefusalError as refusal:
+            failures.append(f"A refit failed: {refusal}")
+            continue
+        table = cross_counts(full[rows], refits[index, rows])
+        sizes = table.sum(axis=1)
+        best = (table / (sizes[:, None] + table.sum(axis=0) - table)).max(axis=1)
+        plain_jaccard[index, : len(best)] = best
+        jaccard[index, : len(best)] = best * (sizes >= 2)
+        ari[index] = adjusted_rand(table)
+    if len(failures) == n_subsamples:
+        raise RefusalError(f"None of {n_subsamples} refits succeeded. {failures[0]}")
+    names = pd.Index(clusters, name="cluster")
+    return Stability(
+        mean=float(jaccard.mean()),
+        jaccard=pd.Series(jaccard.mean(axis=0), names),
+        jaccard_clusterboot=pd.Series(plain_jaccard.mean(axis=0), names),
+        ari=float(ari.mean()),
+        over=over,
+        n_subsamples=n_subsamples,
+        n_failed=len(failures),
+        seed=seed,
+        warnings=tuple(dict.fromkeys(failures)),
+        refits=refits,
+        ids=problem.ids,
+    )
+
+
+def _clusters_of(fit: Fit, problem: Problem) -> tuple[Ints, list[Any]]:
+    if fit.labels is None:
+        raise InputError(f"{fit!r} has no labels, so it has no stability. Is k missing?")
+    if len(fit.labels) != len(problem.x) or fit.ids not in (None, problem.ids):
+        raise InputError(f"{fit!r} is not of these {len(problem.x)} rows, in this order.")
+    codes, clusters = cluster_codes(np.asarray(fit.labels))
+    if (codes < 0).any():
+        raise RefusalError(f"Row {problem.row_name(int(codes.argmin()))} has no label.")
+    return codes, clusters
+
+
+def _with_distances(
+    method: Method, problem: Problem, given: dict[str, Any]
+) -> tuple[Problem, dict[str, Any]]:
+    """A tree on R's distances sees nothing else of the data, so they are computed once."""
+    spec = method.spec
+    on_dist = METRIC in spec.params and Takes.DISTANCES in spec.takes
+    ours = method.engine in ("py", "r") and Shape.TREE in spec.shapes.values()
+    if not (on_dist and ours and problem.kind is Takes.OBSERVATIONS):
+        return problem, given
+    params = method.resolve(given)
+    problem.check(spec, method.name)
+    if spec.check is not None:
+        spec.check(problem, params)
+    distances = Distances(dist(problem.numbers, params[METRIC.name], params[POWER.name]))
+    rest = {name: value for name, value in given.items() if name not in (METRIC.name, POWER.name)}
+    return replace(problem, x=distances, features=None), rest
+
+
+def _trials(
+    problem: Problem, params: Mapping[str, Any], over: str, fraction: float, stream: RStream
+) -> Iterator[_Trial]:
+    """Without end: the rows held, the input and the parameters of a refit."""
+    n = len(problem.x)
+    if over == "features" and (problem.kind is not Takes.OBSERVATIONS or problem.numbers.size == n):
+        raise InputError("Subsampling features needs observations with at least two of them.")
+    total = problem.numbers.shape[1] if over == "features" else n
+    size = max(min(round(fraction * total), total - 1), 1)
+    take_rows = _row_taker(problem) if over == "samples" else None
+    while True:
+        chosen = stream.sample(total, size) - 1
+        if take_rows is not None:
+            part = replace(
+                problem,
+                x=take_rows(chosen),
+                ids=problem.ids and tuple(problem.ids[row] for row in chosen),
+                y=None if problem.y is None else problem.y[chosen],
+            )
+            yield chosen, part, _cut(params, chosen, total, axis=0)
+        elif over == "features":
+            chosen.sort()
+            features = None if problem.features is None else problem.features[chosen]
+            part = replace(problem, x=problem.numbers.take(chosen, axis=1), features=features)
+            yield np.arange(n), part, _cut(params, chosen, total, axis=1)
+        else:
+            yield np.arange(n), problem, params
+
+
+def _row_taker(problem: Problem) -> Callable[[Ints], Any]:
+    x = problem.x
+    if not isinstance(x, Distances):
+        return (lambda rows: x.take(rows, axis=0)) if isinstance(x, np.ndarray) else x.subset
+    require_pairs_fit(x.n, copies=3)
+    square = x.square()
+
+    def take(rows: Ints) -> Distances:
+        later = rows[:, None] * x.n + rows
+        condensed: Floats = square.take(later[~np.tri(len(rows), dtype=bool)])
+        return Distances(condensed)
+
+    return take
+
+
+def _cut(params: Mapping[str, Any], chosen: Ints, total: int, axis: int) -> dict[str, Any]:
+    """Arrays with an entry for each row or feature, such as weights, follow the subsample."""
+    return {
+        name: np.take(np.asarray(value), chosen, axis)
+        if np.shape(value)[axis : axis + 1] == (total,)
+        else value
+        for name, value in params.items()
+    }

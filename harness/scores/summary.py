@@ -1,0 +1,224 @@
+"""Every score of one labeling, as a row of ``scores.csv`` and the details behind it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from omiparity.core.dataset import Dataset
+from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.fit import Fit
+from omiparity.core.plain import plain
+from omiparity.scores.agreements import agreement
+from omiparity.scores.clinical import enrichment
+from omiparity.scores.curves import kaplan_meier
+from omiparity.scores.resampling import MAX_RESAMPLES
+from omiparity.scores.subsampling import N_SUBSAMPLES, stability
+from omiparity.scores.survival import logrank
+from omiparity.scores.variables import without_missing
+
+LABEL_COLUMNS = (
+    *("n_clusters", "smallest_cluster"),
+    *("logrank_pvalue", "logrank_low", "logrank_high", "logrank_estimator", "logrank_resamples"),
+    *("logrank_statistic", "logrank_df", "logrank_asymptotic", "logrank_n", "logrank_left_out"),
+    *("n_enriched", "n_tested", "enriched", "clinical_left_out"),
+    *("ari", "nmi", "classes_left_out"),
+)
+STABILITY_COLUMNS = ("stability", "stability_ari", "stability_pac", "stability_failed")
+_LARGEST_CONSENSUS = 2000  # rows, beyond which PAC would cost more than the refits
+
+_Scored = tuple[dict[str, Any], dict[str, Any]]
+
+
+class ScoreSettings(BaseModel):
+    """The ``[scores]`` table of a study file.
+
+    Attributes
+    ----------
+    n_resamples, max_resamples, tail, horizon, conditional, rho
+        As in :func:`logrank`. The first two also apply to :func:`enrichment`.
+    strata : str or None
+        The clinical variable that stratifies the log-rank test.
+    correction, alpha, variables
+        As in :func:`enrichment`.
+    n_subsamples, fraction, over
+        As in :func:`stability`. With 0 subsamples, stability is not scored.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    n_resamples: int | None = Field(None, ge=1, strict=True)
+    max_resamples: int = Field(MAX_RESAMPLES, ge=1, strict=True)
+    tail: bool = True
+    horizon: float | None = Field(None, gt=0)
+    conditional: bool = False
+    rho: float = 0.0
+    strata: str | None = None
+    correction: Literal["bonferroni", "bh"] = "bonferroni"
+    alpha: float = Field(0.05, ge=1e-6, lt=1)
+    variables: tuple[str, ...] | None = None
+    n_subsamples: int = Field(N_SUBSAMPLES, ge=0, strict=True)
+    fraction: float = Field(0.8, gt=0, lt=1)
+    over: Literal["samples", "features", "seeds"] = "samples"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_nearest(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                raise unknown_name("score setting", name, cls.model_fields)
+        return given
+
+    def check(self, dataset: Dataset) -> Self:
+        """Refuse names that `dataset` lacks, so that a study stops before it starts."""
+        if dataset.survival is not None:
+            self.survival_options(dataset)
+        if dataset.clinical is not None:
+            for name in self.variables or ():
+                _variable(dataset, name)
+        return self
+
+    def survival_options(self, dataset: Dataset) -> dict[str, Any]:
+        """The keywords of :func:`logrank`, but for the seed."""
+        names = {"n_resamples", "max_resamples", "tail", "horizon", "conditional", "rho"}
+        options = self.model_dump(include=names)
+        strata = None if self.strata is None else without_missing(_variable(dataset, self.strata))
+        return options | {"strata": strata}
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    """Scores as plain values.
+
+    Attributes
+    ----------
+    columns : dict
+        Always the same keys. A score that could not be computed is None, and the column ``notes``
+        says why.
+    details : dict
+        What a report draws, ready for JSON.
+    """
+
+    columns: dict[str, Any]
+    details: dict[str, Any]
+
+    def __or__(self, other: "LabelScores") -> "LabelScores":
+        notes = " ".join(filter(None, (self.columns["notes"], other.columns["notes"])))
+        columns = {name: value for name, value in self.columns.items() if name != "notes"}
+        return LabelScores(columns | other.columns | {"notes": notes}, self.details | other.details)
+
+
+def score_labels(
+    labels: "pd.Series[Any]", dataset: Dataset, settings: ScoreSettings, seed: int
+) -> LabelScores:
+    """Score `labels`, indexed by identifier, against all that `dataset` knows of its samples.
+
+    ``details`` has ``logrank``, ``curves``, ``enrichment`` and ``classes``, where they exist.
+    """
+    sizes = labels.value_counts().loc[lambda counts: counts > 0]
+    shape = {"n_clusters": len(sizes), "smallest_cluster": sizes.min()}
+    parts: dict[str, Callable[[], _Scored]] = {"Clusters": lambda: (shape, {})}
+    if dataset.survival is not None:
+        parts["Log-rank"] = lambda: _survival(labels, dataset, settings, seed)
+    if dataset.clinical is not None:
+        parts["Enrichment"] = lambda: _clinical(labels, dataset, settings, seed)
+    if dataset.classes is not None:
+        parts["Classes"] = lambda: _classes(labels, dataset)
+    tables = {"survival": dataset.survival, "clinical": dataset.clinical}
+    absent = " or ".join(name for name, table in tables.items() if table is None)
+    return _gathered(LABEL_COLUMNS, parts, [f"There is no {absent} data."] if absent else [])
+
+
+def score_stability(
+    method: Any,
+    x: Any,
+    fit: Fit | None,
+    params: dict[str, Any],
+    settings: ScoreSettings,
+    seed: int,
+    time_limit: float | None = None,
+) -> LabelScores:
+    """The stability columns of ``fit(method, x, **params)``. Join them to others with ``|``."""
+
+    def part() -> _Scored:
+        options = settings.model_dump(include={"over", "n_subsamples", "fraction"})
+        found = stability(method, x, seed=seed, fit=fit, time_limit=time_limit, **options, **params)
+        columns = {
+            "stability": found.mean,
+            "stability_ari": found.ari,
+            "stability_pac": found.pac if found.refits.shape[1] <= _LARGEST_CONSENSUS else None,
+            "stability_failed": found.n_failed,
+            "notes": found.warnings[:1],
+        }
+        return columns, {"jaccard": found.jaccard.rename("jaccard").reset_index()}
+
+    return _gathered(STABILITY_COLUMNS, {"Stability": part} if settings.n_subsamples else {}, [])
+
+
+def _gathered(
+    names: tuple[str, ...], parts: dict[str, Callable[[], _Scored]], notes: list[str]
+) -> LabelScores:
+    columns: dict[str, Any] = dict.fromkeys(names)
+    details: dict[str, Any] = {}
+    for name, part in parts.items():
+        try:
+            found, more = part()
+        except InputError as reason:
+            found, more = {"notes": [reason]}, {}
+        notes += [f"{name}: {note}" for note in found.pop("notes", ())]
+        columns |= found
+        details |= more
+    return LabelScores(plain(columns | {"notes": " ".join(notes)}), plain(details))
+
+
+def _survival(labels: Any, dataset: Dataset, settings: ScoreSettings, seed: int) -> _Scored:
+    assert dataset.survival is not None
+    time, event = dataset.survival["time"], dataset.survival["event"]
+    options = settings.survival_options(dataset)
+    test = logrank(time, event, labels, seed=seed, **options)
+    columns = {
+        "logrank_pvalue": test.pvalue,
+        "logrank_low": test.interval[0],
+        "logrank_high": test.interval[1],
+        "logrank_estimator": test.estimator,
+        "logrank_resamples": test.n_resamples,
+        "logrank_statistic": test.statistic,
+        "logrank_df": test.df,
+        "logrank_asymptotic": test.pvalue_asymptotic,
+        "logrank_n": test.n,
+        "logrank_left_out": test.n_left_out,
+        "notes": test.warnings,
+    }
+    curves = kaplan_meier(time, event, labels, strata=options["strata"], horizon=settings.horizon)
+    return columns, {"logrank": test, "curves": curves}
+
+
+def _clinical(labels: Any, dataset: Dataset, settings: ScoreSettings, seed: int) -> _Scored:
+    names = {"variables", "correction", "alpha", "n_resamples", "max_resamples"}
+    table = enrichment(dataset.clinical, labels, seed=seed, **settings.model_dump(include=names))
+    n_tested = int((table["skipped"] == "").sum())
+    columns = {
+        "n_enriched": table["enriched"].sum() if n_tested else None,
+        "n_tested": n_tested,
+        "enriched": "; ".join(map(str, table.index[table["enriched"]])),
+        "clinical_left_out": table.attrs["n_left_out"],
+        "notes": () if n_tested else ("No variable could be tested.",),
+    }
+    return columns, {"enrichment": table.reset_index()}
+
+
+def _classes(labels: Any, dataset: Dataset) -> _Scored:
+    found = agreement(labels, dataset.classes)
+    table = found.table
+    counts = {"clusters": table.index, "classes": table.columns, "counts": table.to_numpy()}
+    columns = {"ari": found.ari, "nmi": found.nmi, "classes_left_out": found.n_left_out}
+    return columns, {"classes": counts}
+
+
+def _variable(dataset: Dataset, name: str) -> "pd.Series[Any]":
+    clinical = pd.DataFrame() if dataset.clinical is None else dataset.clinical
+    if name not in clinical:
+        raise unknown_name(f"clinical variable of {dataset.name}:", name, map(str, clinical))
+    return clinical[name]

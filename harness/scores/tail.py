@@ -1,0 +1,139 @@
+"""Permutation p-values too small to count, by adaptive multilevel splitting.
+
+A population of random labelings loses its less extreme half. The rest are copied and stirred by
+swaps that may not fall back to the level just passed. The product of the shares kept estimates
+the p-value, and the spread of independent populations gives the interval.
+"""
+
+from dataclasses import replace
+from math import exp, sqrt
+
+import numpy as np
+from scipy.special import stdtrit
+
+from omiparity.core.arrays import Floats, Ints
+from omiparity.core.compiled import lean_kernel, threaded_map
+from omiparity.scores.resampling import (
+    STEP,
+    Codes,
+    PValue,
+    below,
+    key_of,
+    lowest_tie,
+    scrambled,
+    shuffled,
+)
+from omiparity.scores.risk import Risk, statistic, workspace
+
+_POPULATIONS = 12
+_LABELINGS = 300
+_MOVES = 24  # for each copy, at each level
+_FLOOR = 1e-30
+_WIDEST = 10.0  # an interval that reaches further than this factor is no estimate
+
+
+def estimate_tail(risk: Risk, codes: Codes, observed: float, seed: int, plain: PValue) -> PValue:
+    """Improve on `plain`, a count with too few extreme permutations."""
+    runs = threaded_map(
+        lambda run: _climb(risk, codes, observed, key_of(seed, 1, run)), range(_POPULATIONS)
+    )
+    estimates, ceilings = np.array(runs).T
+    if np.count_nonzero(estimates) >= 0.75 * _POPULATIONS:
+        pvalue, factor = _mean_and_factor(estimates)
+        agrees = pvalue / factor <= plain.interval[1] and pvalue * factor >= plain.interval[0]
+        if factor <= _WIDEST and agrees:
+            interval = pvalue / factor, min(pvalue * factor, 1.0)
+            return replace(plain, pvalue=pvalue, interval=interval, estimator="splitting")
+    if plain.n_extreme:
+        return plain
+    ceiling, factor = _mean_and_factor(ceilings)
+    bound = min(max(ceiling * factor, ceilings.max()), plain.interval[1])
+    return replace(plain, pvalue=float(bound), interval=(0.0, float(bound)), estimator="bound")
+
+
+def _mean_and_factor(estimates: Floats) -> tuple[float, float]:
+    # The estimates are skewed, so a nominal 99% is what covers 95% of the time.
+    mean, n = float(estimates.mean()), len(estimates)
+    error = float((estimates / mean).std(ddof=1)) / sqrt(n)
+    return mean, exp(float(stdtrit(n - 1, 0.995)) * error)
+
+
+def _climb(risk: Risk, codes: Codes, observed: float, key: np.uint64) -> tuple[float, float]:
+    """One population's estimate, 0 if it died out, and the chance of the last level it passed."""
+    rng = np.random.default_rng(int(key))
+    n, k = len(codes), int(codes.max()) + 1
+    # Seat i keeps the label codes[i], and patients change seats.
+    seated = shuffled(np.arange(n, dtype=np.int32), risk.bounds, key, 0, _LABELINGS)
+    labelings = np.empty_like(seated)
+    np.put_along_axis(labelings, seated, codes[None], axis=1)
+    values = risk.statistics(labelings, k)
+    fixed = _menu(codes, risk.bounds), risk.scores[0], risk.weights[0], risk.bounds, *workspace(k)
+    undo = np.empty((max(n // 24, 2), 2), np.int64)
+    target, chance = lowest_tie(observed), 1.0
+    while chance > _FLOOR:
+        median = np.partition(values, _LABELINGS // 2)[_LABELINGS // 2]
+        level = min(2 * median - lowest_tie(median), target)
+        kept = np.flatnonzero(values >= level)
+        if level == target or not len(kept):
+            share = len(kept) / _LABELINGS
+            return chance * share, chance * (share or 1.0)
+        chance *= len(kept) / _LABELINGS
+        lost = np.flatnonzero(values < level)
+        parents = np.resize(rng.permutation(kept), len(lost))
+        for table in (seated, labelings, values):
+            table[lost] = table[parents]
+        state = rng.integers(2**64, dtype=np.uint64)
+        _stir(lost, seated, labelings, values, level, state, undo, *fixed)
+    return 0.0, chance
+
+
+def _menu(codes: Codes, bounds: Ints) -> Ints:
+    """Seats to draw from, with their stratum's start and size. Small clusters come up more."""
+    sizes = np.bincount(codes)
+    seats = np.repeat(np.arange(len(codes)), np.sqrt(sizes.max() / sizes).astype(int)[codes])
+    stratum = np.searchsorted(bounds, seats, side="right") - 1
+    return np.column_stack([seats, bounds[stratum], np.diff(bounds)[stratum]])
+
+
+@lean_kernel
+def _stir(
+    rows: Ints,
+    seated: Codes,
+    labelings: Codes,
+    values: Floats,
+    level: float,
+    state: np.uint64,
+    undo: Ints,
+    menu: Ints,
+    scores: Floats,
+    weights: Floats,
+    bounds: Ints,
+    sums: Floats,
+    pairs: Floats,
+    indicators: Floats,
+) -> None:
+    """Metropolis moves. The seats are drawn without a look at the state, so they are symmetric."""
+    for row in rows:
+        seats, codes = seated[row], labelings[row]
+        for move in range(_MOVES):
+            n_swaps = max(len(undo) >> (move % 4), 1) if move % 4 < 3 else 1
+            for step in range(2 * n_swaps):
+                if step < n_swaps:
+                    state += STEP
+                    bits = scrambled(state)
+                    pick = below(bits, len(menu))
+                    a = menu[pick, 0]
+                    b = menu[pick, 1] + np.int64(below(bits >> np.uint64(32), menu[pick, 2]))
+                    undo[step, 0], undo[step, 1] = a, b
+                else:
+                    if step == n_swaps:
+                        value, _ = statistic(
+                            codes, scores, weights, bounds, sums, pairs, indicators
+                        )
+                        if value >= level:
+                            values[row] = value
+                            break
+                    a, b = undo[2 * n_swaps - 1 - step, 0], undo[2 * n_swaps - 1 - step, 1]
+                one, other = seats[a], seats[b]
+                seats[a], seats[b] = other, one
+                codes[one], codes[other] = codes[other], codes[one]

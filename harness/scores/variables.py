@@ -1,0 +1,91 @@
+"""Which clinical columns can be tested, and what their values mean."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omiparity.core.errors import RefusalError, listing
+
+_MISSING = re.compile(
+    r"\[?(not (available|applicable|evaluated|reported|assessed|specified|known)|unknown|missing"
+    r"|discrepancy|pending|cannot be assessed)\]?|\[completed\]"
+    r"|#?n/?a|nan|null|<na>|'?-*|[.?]"
+    r"|y?[cp]?[tnm]x|[gr]x|(stage|grade) x"  # the stagers' "cannot be assessed"
+)
+_NUMBER_OF_SOMETHING = re.compile(r"\b(age|count|percent|weight|size)\b")
+# Matched against the words of a column's name.
+_NOT_LABELS = {
+    "an outcome": re.compile(
+        r"\b(vital|death|deaths|dead|died|deceased|alive|surv|survival|survived|mortality"
+        r"|os|dss|dfs|dfi|pfs|pfi|rfs|efs|dmfs|ttp|event|events|censor\w*|follow ?up|futime|fustat"
+        r"|last contact|recurrence|recurred|relapse\w*|progression|outcome|tumou?r status"
+        r"|neoplasm cancer status|disease free)\b|^(status|time|days|months|years)$"
+        r"|vitalstatus|daysto(death|last)"
+    ),
+    "an identifier": re.compile(
+        r"\b(id|ids|identifier|uuid|barcode|mrn|accession)\b|(patient|sample|subject|case)id"
+        r"|^(patient|sample|subject|case|name|index|unnamed \d+)( name| number| no)?$"
+    ),
+    "a date": re.compile(
+        r"\b(date|dates|datetime|timestamp|dob)\b|\b(day|month|year) of\b|^year$"
+        r"|\b(days|months|time) to (?!birth)"
+    ),
+}
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ t].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}")
+
+
+def testable(column: "pd.Series[Any]", *, asked_for: bool) -> "pd.Series[Any]":
+    """Give the known values as floats or as categories, or refuse the column with the reason.
+
+    A column that the user `asked_for` is not judged by its name, nor by how many values it has.
+    """
+    if not asked_for:
+        _refuse_by_name(str(column.name))
+    if column.dtype.kind in "mM" and not asked_for:
+        raise RefusalError("it holds dates")
+    values = without_missing(column)
+    if 2 * len(values) < len(column) and not (asked_for and len(values)):
+        raise RefusalError(f"it is known for {len(values)} of {len(column)} patients, under half")
+    n_levels = values.nunique()
+    if n_levels < 2:
+        raise RefusalError("it has only one value")
+    if values.dtype.kind == "f":
+        return values
+    levels = pd.Series(values.unique())
+    is_number = pd.to_numeric(levels, errors="coerce").notna()
+    if is_number.sum() > 10 and is_number.mean() > 0.8 and column.dtype != "category":
+        raise RefusalError(f"it mixes numbers with text: {listing(levels[~is_number], 3)}")
+    if not asked_for and all(map(_DATE.fullmatch, levels)):
+        raise RefusalError("it holds dates")
+    if n_levels == len(values) or (2 * n_levels > max(len(values), 20) and not asked_for):
+        raise RefusalError(
+            f"it has {n_levels} values in {len(values)} patients, like an identifier"
+        )
+    return values
+
+
+def without_missing(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Numbers as floats, and other values as lower-case text, without the codes for missing."""
+    column = column.dropna()
+    if column.dtype.kind in "iuf":
+        return column.astype(np.float64)
+    if column.dtype.kind in "mM":
+        return column.rank()
+    spelt = column.astype(str)
+    tidy = {text: " ".join(text.replace("_", " ").casefold().split()) for text in spelt.unique()}
+    text = spelt.map(
+        {old: new for old, new in tidy.items() if not _MISSING.fullmatch(new)}
+    ).dropna()
+    numbers = pd.to_numeric(text, errors="coerce")
+    if column.dtype != "category" and numbers.notna().all():
+        return numbers.astype(np.float64)
+    return text
+
+
+def _refuse_by_name(name: str) -> None:
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    for kind, pattern in _NOT_LABELS.items():
+        if pattern.search(words) and not (kind == "a date" and _NUMBER_OF_SOMETHING.search(words)):
+            raise RefusalError(f"its name is that of {kind}")
