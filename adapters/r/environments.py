@@ -44,11 +44,10 @@ class Environment:
         # Packages that were built for another R would crash this one.
         foreign = ("R_", "RPY2_", "LD_LIBRARY_PATH")
         variables = {name: text for name, text in variables.items() if not name.startswith(foreign)}
-        r_home = self.prefix / "lib" / "R"
         return variables | {
             "PATH": f"{self.prefix / 'bin'}{os.pathsep}{variables.get('PATH', os.defpath)}",
-            "R_HOME": str(r_home),
-            "R_LIBS_USER": str(r_home / "library"),
+            "R_HOME": str(self.prefix / "lib" / "R"),
+            "R_LIBS_USER": str(private_library(self.name)),
         }
 
 
@@ -62,10 +61,18 @@ def private_prefix(version: str) -> Path:
     return home() / f"r-{version}"
 
 
+def private_library(version: str) -> Path:
+    """Packages from CRAN stand apart, since adding one from conda-forge rebuilds the prefix."""
+    return home() / f"cran-{version}"
+
+
+def private_environment(version: str) -> Environment:
+    return Environment(version, private_prefix(version))
+
+
 def installed_environments() -> list[Environment]:
     """Every R that could be used, the preferred one first."""
-    prefixes = {version: private_prefix(version) for version in VERSIONS}
-    found = [Environment(name, prefix) for name, prefix in prefixes.items() if prefix.is_dir()]
+    found = [private_environment(name) for name in VERSIONS if private_prefix(name).is_dir()]
     if find_spec("rpy2") and (shutil.which("R") or "R_HOME" in os.environ):
         found.append(Environment(SYSTEM))
     return found

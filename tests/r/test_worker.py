@@ -136,7 +136,8 @@ def test_r_sees_all_17_digits():
 
 
 def test_missing_values_and_names_cross_both_ways():
-    made = """list(real = c(a = NA, b = NaN, c = -0), integer = c(1L, NA), logical = c(x = NA, y = TRUE),
+    made = """list(real = c(a = NA, b = NaN, c = -0), integer = c(1L, NA),
+        logical = c(x = NA, y = TRUE),
         text = c("NA", NA, "é"), factor = factor(c("b", NA, "a")), nothing = NULL,
         table = data.frame(n = c(NA, 2L), s = c("u", "v"), row.names = c("007", "x y")))"""
     value = in_r(f"function() {made}")
