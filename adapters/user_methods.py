@@ -291,12 +291,9 @@ class RFunction(UserMethod):
 
     def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit:
         session = self.session()
-        x = r_input(problem)
-        if isinstance(problem, VectorProblem):
-            x = WithAttributes(problem.numbers[:, 0], {"names": problem.ids})
         call = Call(
             function=self.function,
-            args=[x],
+            args=[r_function_input(problem)],
             kwargs=self.r_arguments(params),
             scripts=self.scripts,
             packages=self.needs,
@@ -310,3 +307,9 @@ class RFunction(UserMethod):
             next_runif=answer.next_runif,
             versions=session.versions(self.needs),
         )
+
+
+def r_function_input(problem: Problem) -> Any:
+    if isinstance(problem, VectorProblem):
+        return WithAttributes(problem.numbers[:, 0], {"names": problem.ids})
+    return r_input(problem)

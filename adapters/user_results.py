@@ -50,9 +50,9 @@ def interpreted(fit: Fit, n: int) -> Fit:
     """Find the labels and the embedding of `n` rows among the components."""
     values = fit.fields()
     labels = embedding = None
-    if name := next((name for name in LABEL_NAMES if name in values), None):
-        if (labels := _labels(values.pop(name), n)) is None:
-            raise InputError(f"The function's {name!r} must name a cluster for each of {n} rows.")
+    name = next((name for name in LABEL_NAMES if name in values), None)
+    if name and (labels := _labels(values.pop(name), n)) is None:
+        raise InputError(f"The function's {name!r} must name a cluster for each of {n} rows.")
     if "embedding" in values and (embedding := _embedding(values.pop("embedding"), n)) is None:
         raise InputError(f"The function's 'embedding' must be a matrix of numbers with {n} rows.")
     if list(values) == [BARE] and labels is None and embedding is None:

@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from omiparity import datasets as datasets
+    from omiparity.adapters.as_estimator import as_estimator as as_estimator
     from omiparity.adapters.fitting import fit as fit
     from omiparity.adapters.numerics.stream import RStream as RStream
     from omiparity.core.dataset import Dataset as Dataset
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from omiparity.core.fit import Fit as Fit
     from omiparity.core.precomputed import Distances as Distances
     from omiparity.core.precomputed import Kernel as Kernel
+    from omiparity.parity.check import check_port as check_port
     from omiparity.parity.comparison import compare as compare
     from omiparity.scores import agreement as agreement
     from omiparity.scores import best_of_search as best_of_search
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from omiparity.scores import enrichment as enrichment
     from omiparity.scores import logrank as logrank
     from omiparity.scores import stability as stability
+    from omiparity.scores.cross_validation import cross_validate as cross_validate
 
 # Imported on first use: numba, pandas and scipy would cost every command a second.
 _EXPORTS = {
@@ -37,11 +40,14 @@ _EXPORTS = {
     "RStream": "adapters.numerics.stream",
     "RUnavailableError": "core.errors",
     "WorkerError": "core.errors",
+    "as_estimator": "adapters.as_estimator",
     "agreement": "scores",
     "best_of_search": "scores",
     "cluster_survival": "scores",
+    "check_port": "parity.check",
     "compare": "parity.comparison",
     "cophenetic_correlation": "scores",
+    "cross_validate": "scores.cross_validation",
     "enrichment": "scores",
     "fit": "adapters.fitting",
     "logrank": "scores",

@@ -48,6 +48,9 @@ class Comparison:
     def passed(self) -> bool:
         return self.verdict.passes
 
+    def __bool__(self) -> bool:
+        return self.passed
+
     @property
     def failures(self) -> tuple[FieldResult, ...]:
         return tuple(one for one in self.fields if not one.verdict.passes)

@@ -44,11 +44,20 @@ def judge(
     rules = Rules.of(method.spec, tolerance)
     moved: Iterable[Mapping[str, float]] = ()
     if isinstance(reference, Fit):
-        seed, limit = reference.seed, time_limit if method.engine == "r" else None
+        seed, limit = reference.seed, limit_in_r(method, time_limit)
         moved = movements(
             problem, reference, lambda near: fit_problem(method, near, params, seed, limit), rules
         )
     return judge_by_rules(port, reference, problem, rules, moved)
+
+
+def uses_r(method: Method) -> bool:
+    return "r" in method.engine.split("+")
+
+
+def limit_in_r(method: Method, time_limit: float | None) -> float | None:
+    """Only a call into R can be given a time limit."""
+    return time_limit if uses_r(method) else None
 
 
 def judge_by_rules(
@@ -60,7 +69,7 @@ def judge_by_rules(
 ) -> Comparison:
     """As :func:`judge`. `moved` gives R's growing movement, and is read only as far as needed."""
     if not (isinstance(port, Fit) and isinstance(reference, Fit)):
-        return _without_values(port, reference, rules)
+        return without_values(port, reference, rules)
     comparison = compare_fits(port, reference, rules)
     if not comparison.failures:
         return comparison
@@ -87,7 +96,7 @@ def _is_within(failure: FieldResult, movement: Mapping[str, float]) -> bool:
     return moved > 0 if failure.name == STREAM else failure.difference <= moved
 
 
-def _without_values(port: Outcome, reference: Outcome, rules: Rules) -> Comparison:
+def without_values(port: Outcome, reference: Outcome, rules: Rules) -> Comparison:
     note = f"R {_did(reference)}\nThe port {_did(port)}"
     if isinstance(reference, RefusalError) and isinstance(port, ValueError):
         return Comparison(Verdict.BOTH_REFUSE, note=note)

@@ -1,0 +1,90 @@
+"""Runs the two sides of a check, and keeps whatever they do as an outcome."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from omiparity.adapters.fitting import as_method, fit_problem
+from omiparity.adapters.method import Method
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.user_methods import PythonFunction, UserMethod
+from omiparity.core.errors import InputError, RUnavailableError, WorkerError
+from omiparity.core.fit import Fit
+from omiparity.isolation import IsolatedProcess
+from omiparity.parity.cases import Case
+from omiparity.parity.judging import Outcome, limit_in_r
+from omiparity.parity.movement import movements
+from omiparity.parity.rules import Rules
+
+
+def side_of(given: Any) -> Method:
+    """A port or a reference. A user's result is compared as it was returned."""
+    method = as_method(given)
+    return replace(method, raw=True) if isinstance(method, UserMethod) else method
+
+
+@dataclass(frozen=True)
+class Port:
+    """A port. With a `process`, a user's Python function runs there and may crash or hang."""
+
+    method: Method
+    time_limit: float | None = None
+    process: IsolatedProcess | None = None
+
+    def outcome(self, case: Case, seed: int) -> Outcome:
+        call = self.method, case.problem, case.params, seed
+        try:
+            if self.process and isinstance(self.method, PythonFunction):
+                return self.process.call(_portable_fit, *call, time_limit=self.time_limit)
+            return fit_problem(*call, limit_in_r(self.method, self.time_limit))
+        except RUnavailableError:
+            raise
+        except (Exception, SystemExit) as error:
+            return error
+
+
+def _portable_fit(method: Method, problem: Problem, params: Mapping[str, Any], seed: int) -> Fit:
+    return replace(fit_problem(method, problem, params, seed), predictor=None, transformer=None)
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A case, with the reference's outcome for each of its seeds."""
+
+    case: Case
+    outcomes: tuple[Outcome, ...]
+    movement: Mapping[str, float] = field(default_factory=dict)
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A reference that can be called."""
+
+    method: Method
+    rules: Rules
+    time_limit: float | None = None
+
+    def answer(self, case: Case) -> Answered:
+        outcomes: list[Outcome] = []
+        for seed in case.seeds:
+            try:
+                outcomes.append(self._fit(case.problem, case, seed))
+            except (InputError, WorkerError) as error:
+                outcomes.append(error)
+        return Answered(case, tuple(outcomes))
+
+    def movements(self, answered: Answered) -> Iterator[dict[str, float]]:
+        case, (fit, *others) = answered.case, answered.outcomes
+        if isinstance(fit, Fit) and not others:
+            yield from movements(
+                case.problem, fit, lambda near: self._fit(near, case, case.seeds[0]), self.rules
+            )
+
+    def measured(self, answered: Answered) -> Answered:
+        """`answered`, with its whole movement."""
+        return replace(answered, movement=[{}, *self.movements(answered)][-1])
+
+    def _fit(self, problem: Problem, case: Case, seed: int) -> Fit:
+        limit = limit_in_r(self.method, self.time_limit)
+        return fit_problem(self.method, problem, case.params, seed, limit)
