@@ -1,0 +1,179 @@
+"""From a data set's declaration to the data set: read, match, then preprocess."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omiparity.core.dataset import Dataset
+from omiparity.core.errors import InputError, unknown_name
+from omiparity.datasets.catalogue import BUNDLES, FOLDER, Bundle
+from omiparity.datasets.clinical import settle_clinical, settle_labels
+from omiparity.datasets.generators import GENERATORS, generate
+from omiparity.datasets.matching import align
+from omiparity.datasets.matrices import settle_views
+from omiparity.datasets.preprocessing import RappoportShamir, Step, as_step, run_steps
+from omiparity.datasets.sources import read_table
+from omiparity.datasets.spec import (
+    TABLES,
+    ClassesSpec,
+    ClinicalSpec,
+    DatasetSpec,
+    SurvivalSpec,
+    ViewSpec,
+)
+from omiparity.datasets.survival import settle_survival
+from omiparity.datasets.table import Table, is_named, naming
+
+# Given a package and the name of one of its data sets, gives the data as pandas objects.
+RLoader = Callable[[str, str], Any]
+
+_KINDS: dict[str, tuple[Any, Callable[[Table, Any], None]]] = {
+    "survival": (SurvivalSpec, settle_survival),
+    "clinical": (ClinicalSpec, settle_clinical),
+    "classes": (ClassesSpec, settle_labels),
+}
+
+
+def load(name: str, views: Sequence[str] = (), *, raw: bool = False) -> Dataset:
+    """Load a bundled data set, or draw a generator's default one.
+
+    Parameters
+    ----------
+    name : str
+        ``"acc"``, ``"leukaemia"`` or a generator.
+    views : sequence of str, optional
+        The views wanted. Those of ``"acc"`` are by default ``expression`` and ``mirna``.
+    raw : bool
+        Whether to leave counts as they are. By default they become log(x + 1).
+    """
+    if name not in BUNDLES and name not in GENERATORS:
+        raise unknown_name("data set", name, [*BUNDLES, *GENERATORS])
+    names = [views] if isinstance(views, str) else views
+    names = names or (BUNDLES[name].default_views if name in BUNDLES else ())
+    wanted: dict[str, Any] = {view: {"preprocess": []} if raw else {} for view in names}
+    return build(DatasetSpec.of({"name": name, "views": wanted}))
+
+
+def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None) -> Dataset:
+    """Read, match and preprocess the data set that `spec` declares.
+
+    Parameters
+    ----------
+    spec : DatasetSpec
+    base : Path
+        The folder that relative paths start from.
+    load_r : callable, optional
+        ``load_r(package, name)`` gives a data set of an R package.
+
+    Returns
+    -------
+    Dataset
+        Every table spells a sample alike, and holds only samples that some view has.
+    """
+    shelf = _Shelf(Path(base), load_r, spec.builtin, spec.params)
+    view_specs = spec.views or {name: ViewSpec() for name in shelf.default_views()}
+    tables = {}
+    for role, (kind, settle) in _KINDS.items():
+        reading = getattr(spec, role) or (kind() if role in shelf.default_tables() else None)
+        if reading is not None:
+            tables[role] = shelf.read(reading, role, numeric=False)
+            settle(tables[role], reading)
+    views = {name: shelf.read(view, name, numeric=True) for name, view in view_specs.items()}
+    known = [one for t in tables.values() if is_named(t.frame.index) for one in t.frame.index]
+    settle_views([(views[name], view) for name, view in view_specs.items()], known)
+
+    steps = {
+        name: (*shelf.own_steps(name, view), *spec.preprocess) for name, view in view_specs.items()
+    }
+    follows_recipe = any(isinstance(s, RappoportShamir) for own in steps.values() for s in own)
+    shared = follows_recipe if spec.shared_samples is None else spec.shared_samples
+    labels = {name: f"view {name!r}" for name in views}
+    read = {labels[name]: table for name, table in views.items()} | tables
+    frames, said = align(_frames(read), list(labels.values()), shared=shared)
+    notes = [*shelf.notes, *(table.note() for table in read.values() if table.notes), *said]
+    prepared = {}
+    for name, label in labels.items():
+        with naming(f"{spec.name}, {label}"):
+            prepared[name], done = run_steps(frames[label], steps[name])
+        notes += [f"{label}: {'; '.join(done)}."] * bool(done)
+    return Dataset(
+        spec.name,
+        prepared,
+        survival=frames.get("survival"),
+        clinical=frames.get("clinical"),
+        classes=frames["classes"].iloc[:, 0] if "classes" in frames else None,
+        notes=tuple(notes),
+        sources=shelf.hashes,
+    )
+
+
+def _frames(tables: Mapping[str, Table]) -> dict[str, pd.DataFrame]:
+    """Row numbers do identify samples among tables that were all cut from one."""
+    if len({table.identity for table in tables.values()}) > 1:
+        return {name: table.frame for name, table in tables.items()}
+    return {name: table.frame.rename(index=str) for name, table in tables.items()}
+
+
+@dataclass
+class _Shelf:
+    """Finds each table in a file, an R package, a bundled set or generated data."""
+
+    base: Path
+    load_r: RLoader | None
+    builtin: str | None
+    params: Mapping[str, Any]
+    hashes: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        name = self.builtin or ""
+        self.bundle: Bundle | None = BUNDLES.get(name)
+        self.drawn = generate(name, **self.params) if name in GENERATORS else None
+        self.notes = self.drawn.notes if self.drawn else ()
+
+    def default_views(self) -> Sequence[str]:
+        return self.bundle.default_views if self.bundle else list(self._generated(numeric=True))
+
+    def default_tables(self) -> Sequence[str]:
+        return list(self.bundle.tables if self.bundle else self._generated(numeric=False))
+
+    def own_steps(self, name: str, view: ViewSpec) -> Sequence[Step]:
+        if view.preprocess is None and self.bundle and not view.origin:
+            return [as_step(step) for step in self.bundle.views[name]]
+        return view.preprocess or ()
+
+    def read(self, spec: Any, name: str, *, numeric: bool) -> Table:
+        if spec.r:
+            if self.load_r is None:
+                raise InputError(f"{spec.r} is in an R package, and build was given no load_r.")
+            source, origin = self.load_r(*spec.r.split("::")), spec.r
+        elif spec.file:
+            source, origin = self.base / Path(spec.file).expanduser(), spec.file
+        elif self.bundle:
+            files = {**self.bundle.tables, **self.bundle.optional_tables}
+            origin = f"{self.builtin}/{name if numeric else files[name]}.csv.gz"
+            source = FOLDER / origin
+        else:
+            generated = self._generated(numeric=numeric)
+            if name not in generated:
+                raise unknown_name("view" if numeric else "table", name, generated)
+            source, origin = generated[name], f"{self.builtin}/{name}"
+        table = read_table(source, spec, numeric=numeric, origin=origin)
+        if not spec.origin:
+            table.samples = "rows"
+        if isinstance(source, Path) and origin not in self.hashes:
+            with source.open("rb") as file:
+                self.hashes[origin] = hashlib.file_digest(file, "sha256").hexdigest()
+        elif spec.r:
+            content = table.frame.to_csv().encode()
+            self.hashes[f"{origin} as {name}"] = hashlib.sha256(content).hexdigest()
+        return table
+
+    def _generated(self, *, numeric: bool) -> Mapping[str, Any]:
+        if self.drawn is None:
+            return {}
+        tables = {role: getattr(self.drawn, role) for role in TABLES}
+        return self.drawn.views if numeric else {k: v for k, v in tables.items() if v is not None}

@@ -1,0 +1,163 @@
+"""What one cell or one column name means."""
+
+import io
+import re
+from collections.abc import Iterable
+from csv import QUOTE_NONE
+from dataclasses import dataclass
+from datetime import datetime, time
+from functools import cached_property
+from math import nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omiparity.core.arrays import Floats
+from omiparity.core.errors import InputError
+from omiparity.datasets.settings import Reading
+
+MISSING = frozenset(
+    ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"]
+)
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.I | re.A)
+_NUMBER_IN_ANY_NOTATION = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?|[-+]?inf", re.I)
+_FRACTION = re.compile(r"[-+−]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
+_THOUSANDS_OR_FRACTION = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_ID_WORDS = frozenset(
+    """id ids identifier sample samples patient patients subject case participant donor barcode
+    name names rownames gene genes symbol probe probeset feature accession orf mirna sampleid
+    patientid subjectid caseid geneid probeid pid""".split()  # noqa: SIM905
+)
+_ID_QUALIFIERS = frozenset("bcr submitter hugo entrez ensembl geo ref set row no".split())  # noqa: SIM905
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a column name, split at punctuation and in camel case."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column of this name holds identifiers, as ``PATIENT_ID`` does."""
+    found = set(words(name))
+    return bool(found & _ID_WORDS) and found <= _ID_WORDS | _ID_QUALIFIERS
+
+
+def looks_numeric(cell: str) -> bool:
+    return _NUMBER_IN_ANY_NOTATION.fullmatch(cell) is not None
+
+
+def as_text(value: Any) -> str:
+    """A typed cell as a file would hold it. Doubles keep every bit."""
+    if isinstance(value, str):
+        return str(value).strip()
+    if isinstance(value, bytes):
+        return value.decode().strip()
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float | np.floating):
+        return repr(float(value)).removesuffix(".0")
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return str(value)
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes its numbers."""
+
+    decimal: str = "."
+    thousands: str | None = None
+    missing: frozenset[str] = MISSING
+
+    def number(self, cell: str) -> float | None:
+        """The cell's value, NaN if it is missing, or None if it is not a number."""
+        if cell in self.missing:
+            return nan
+        cell = cell.replace("−", "-")
+        if self.thousands:
+            cell = cell.replace("\xa0", " ").replace("\u202f", " ")
+            if self._grouped.fullmatch(cell):
+                cell = cell.replace(self.thousands, "")
+        if self.decimal == ",":
+            if "." in cell:
+                return None
+            cell = cell.replace(",", ".")
+        if not _NUMBER.fullmatch(cell):
+            return None
+        return nan if float(cell) in self.codes else float(cell)
+
+    def numbers(self, lines: str) -> Floats | None:
+        """Quickly parse one plain number a line. None means that `number` must decide."""
+        if self.decimal == ",":
+            if "." in lines:
+                return None
+            lines = lines.replace(",", ".")
+        # pandas takes a column of nothing but TRUE and FALSE for numbers.
+        if "\x1f" in lines or any(letter in lines for letter in "TtSs"):
+            return None
+        try:
+            # One long column: pandas spends more on each column than on its numbers. Its parser
+            # rounds correctly from version 3.1.
+            column = pd.read_csv(
+                io.BytesIO(lines.encode()),
+                sep="\x1f",
+                names=["value"],
+                dtype=np.float64,
+                na_values=[code.replace(self.decimal, ".") for code in self.missing],
+                keep_default_na=False,
+                skip_blank_lines=False,
+                quoting=QUOTE_NONE,
+                low_memory=False,
+            )
+        except ValueError:
+            return None
+        return column["value"].to_numpy()
+
+    def remedy(self, cell: str) -> str:
+        """What to set so that `cell`, which is not a number, can be read."""
+        if re.fullmatch(r"[-+−]?\d[\d.,'\s]*", cell):
+            return (
+                f"The decimal mark was taken to be {self.decimal!r}. If the file writes numbers "
+                "another way, set decimal and thousands."
+            )
+        return f"If it stands for a missing value, set missing = [{cell[:40]!r}]."
+
+    @cached_property
+    def _grouped(self) -> re.Pattern[str]:
+        group, point = re.escape(self.thousands or ""), re.escape(self.decimal)
+        return re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{point}\d*)?")
+
+    @cached_property
+    def codes(self) -> set[float]:
+        """The numbers, such as -999, that stand for a missing value."""
+        plain = (code.replace(self.decimal, ".") for code in self.missing)
+        return {float(code) for code in plain if _NUMBER.fullmatch(code)}
+
+
+def find_notation(cells: Iterable[tuple[int, str]], sep: str | None, reading: Reading) -> Notation:
+    """Settle the decimal mark from `cells`, each with its line, and ask where ``1,234`` cannot."""
+    missing = MISSING | set(reading.missing)
+    implied = {".": ",", ",": "."}.get(reading.thousands or "")
+    if decimal := reading.decimal or implied or ("." if sep is None else None):
+        return Notation(decimal, reading.thousands, missing)
+    doubtful: dict[str, tuple[int, str]] = {}
+    has_hundreds = False
+    for line, cell in cells:
+        fraction = _FRACTION.fullmatch(cell)
+        if not fraction:
+            has_hundreds |= len(cell) in (2, 3) and cell.isdigit()
+        elif _THOUSANDS_OR_FRACTION.fullmatch(cell):
+            doubtful.setdefault(fraction[1], (line, cell))
+        else:
+            return Notation(fraction[1], reading.thousands, missing)
+    usual = "," if sep == ";" else "."
+    for mark, (line, cell) in doubtful.items():
+        if mark != usual or (sep == ";" and has_hundreds):
+            raise InputError(
+                f"line {line}: {cell!r} may be a fraction or a number of thousands. "
+                f"Set decimal = {mark!r} or thousands = {mark!r}."
+            )
+    return Notation(usual if doubtful else ".", reading.thousands, missing)

@@ -1,0 +1,240 @@
+"""Finds the header of a grid of cells, from a text file or a spreadsheet, and checks its rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import mode
+from typing import NamedTuple
+
+from omiparity.core.errors import InputError
+from omiparity.datasets.cells import MISSING, is_id_name, looks_numeric
+from omiparity.datasets.columns import Columns, choose_columns
+from omiparity.datasets.identifiers import is_barcode
+from omiparity.datasets.settings import Reading
+
+COMMENT_MARKS = ("#", "!")
+_COLUMNS_EXAMINED = 50
+_LONGEST_TITLE = 30
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median", re.I)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def extent(self) -> int:
+        """The number of cells up to the last that is not empty."""
+        return next((j for j in range(len(self.cells), 0, -1) if self.cells[j - 1]), 0)
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith(COMMENT_MARKS)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    has_header: bool
+    first_line: int
+    columns: Columns
+    blank: list[int]
+    drop_rows: frozenset[str]
+    notes: list[str]
+
+    def is_plain(self, identifier: str) -> bool:
+        """Whether a row with this identifier needs none of the checks of `holds_data`."""
+        return not (
+            not identifier
+            or identifier.startswith(COMMENT_MARKS)
+            or identifier in self.drop_rows
+            or identifier == self.names[self.columns.identifier or 0]
+            or _SUMMARY.fullmatch(identifier)
+        )
+
+    def holds_data(self, row: Row) -> bool:
+        """False for a row that is blank, a comment or dropped. A broken row is an error."""
+        width, cells, extent = len(self.names), row.cells, row.extent
+        if not extent or row.line < self.first_line:
+            return False
+        first = next(filter(None, cells))
+        at = self.columns.identifier
+        identifier = cells[at] if at is not None and at < len(cells) else first
+        if self.drop_rows & {first, identifier} or (self.has_header and cells == self.names):
+            return False
+        is_whole = len(cells) >= width >= extent
+        if row.is_comment and (extent == 1 or not is_whole):
+            return False
+        remedy = f"If it is not data, set drop_rows = [{first[:200]!r}]."
+        if not is_whole:
+            raise InputError(
+                f"line {row.line} has {len(cells)} fields where the table has {width}. {remedy}"
+            )
+        if at is not None and _SUMMARY.fullmatch(identifier):
+            raise InputError(f"line {row.line}, {identifier!r}, looks like a summary. {remedy}")
+        for j in self.blank:
+            if cells[j]:
+                raise InputError(
+                    f"line {row.line} has {cells[j]!r} in column {j + 1}, which has no name. "
+                    f"Name the column, or set drop_columns = [{j + 1}]."
+                )
+        return True
+
+
+def find_layout(head: Sequence[Row], reading: Reading, *, numeric: bool) -> Layout:
+    """Lay out a table from its first rows. `numeric` says that it is a matrix."""
+    rows = [row for row in head if row.line > (reading.skip or 0) and any(row.cells)]
+    if not rows:
+        raise InputError("it holds no table.")
+    grid = _Grid(rows)
+    header, is_short = grid.header(reading)
+    data = [row for row in grid.body if header is None or row.line > header.line]
+    if not data:
+        raise InputError("it has a header but no rows.")
+    if header is None:
+        names = [f"V{j + 1}" for j in range(grid.width)]
+        notes = ["no header"]
+    else:
+        names = [""] * is_short + header.cells
+        names = (names + [""] * grid.width)[: max(grid.width, header.extent + is_short)]
+        notes = [f"header on line {header.line}"] * (header.line > 1)
+        notes += ["header one field short, as R writes it"] * is_short
+    whole = [row.cells for row in data if len(row.cells) >= len(names) and row.extent > 1]
+    whole = whole or [row.cells for row in data if len(row.cells) >= len(names)]
+    if not whole:
+        raise InputError(
+            f"line {data[0].line} has {len(data[0].cells)} fields where the header has "
+            f"{len(names)}. Set sep, or set skip to the number of lines above the header."
+        )
+    columns = choose_columns(names, lambda j: [row[j] for row in whole], reading, numeric=numeric)
+    used = {columns.identifier, *columns.kept}
+    blank = [
+        j
+        for j, name in enumerate(names)
+        if not name and j not in used and j + 1 not in reading.drop_columns
+        if not any(row[j] for row in whole)
+    ]
+    first_line = data[0].line if header is None else header.line + 1
+    dropped = frozenset(reading.drop_rows)
+    notes += columns.notes
+    return Layout(names, header is not None, first_line, columns, blank, dropped, notes)
+
+
+def _pattern(identifier: str) -> str:
+    return "TCGA0" if is_barcode(identifier) else re.sub(r"\d+", "0", identifier)
+
+
+class _Grid:
+    """The first rows of a file. Their later half shows what a row of data looks like."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+        self.body = [row for row in rows if not row.is_comment] or rows
+        later = self.body[len(self.body) // 2 :]
+        self.fields = mode(len(row.cells) for row in later)
+        self.width = max(row.extent for row in rows if len(row.cells) == self.fields)
+        later = [row for row in later if len(row.cells) == self.fields]
+        self.start = min(next(j for j, cell in enumerate(row.cells) if cell) for row in later)
+        self.patterns = {_pattern(row.cells[self.start]) for row in later}
+        self.later = later
+        self.numeric = []
+        for j in range(min(self.width, _COLUMNS_EXAMINED)):
+            cells = [row.cells[j] for row in later if row.cells[j] not in MISSING]
+            if 2 * sum(map(looks_numeric, cells)) > len(cells):
+                self.numeric.append(j)
+
+    def header(self, reading: Reading) -> tuple[Row | None, bool]:
+        """The header, if there is one, and whether it is one field short."""
+        if reading.header is False:
+            return None, False
+        if reading.skip is not None and (reading.header or self.rows[0].is_comment):
+            row: Row | None = _uncommented(self.rows[0])
+        else:
+            row = self._find_header(stated=reading.header is not None)
+        if row is None:
+            return None, False
+        if reading.header == "short":
+            return row, True
+        if len(row.cells) == self.fields - 1 and row.extent == self.width - 1:
+            return row, True
+        corner = row.cells[0]
+        unnamed_last = row.extent == self.width - 1
+        empty_last = len(row.cells) == self.fields - 1 == row.extent
+        if (unnamed_last or empty_last) and corner and not is_id_name(corner):
+            if reading.header:
+                return row, False
+            raise InputError(
+                f"the header on line {row.line} gives the last field no name. Set "
+                "header = 'short' if its names belong one column to the right, as R writes them, "
+                "or header = true if they are in place."
+            )
+        if row.extent < self.width - 1 and reading.header is None and not is_id_name(corner):
+            raise self._no_header(row)
+        return row, False
+
+    def _find_header(self, *, stated: bool) -> Row | None:
+        for row in self.body[:_LONGEST_TITLE]:
+            if self._is_like_an_id(row) and len(row.cells) >= self.fields:
+                break
+            if row.extent >= max(self.width, 2) and is_id_name(row.cells[self.start]):
+                return row
+        at = next(at for at, row in enumerate(self.body) if self._spans(row) or row in self.later)
+        row = self.body[at]
+        named = self._names_over_numbers(row)
+        if not row.cells[self.start] and self._spans(row):
+            return row
+        if named and named == len(self.numeric) and not (at and self._is_like_an_id(row)):
+            return row
+        above = [_uncommented(other) for other in self.rows if other.line < row.line][-1:]
+        if at and self.body[at - 1].extent == self.width - 1:
+            # A row of text under a lone title and a row of data under a short header look alike.
+            if not (self.numeric or self._is_like_an_id(row) or stated):
+                raise self._no_header(row)
+            return self.body[at - 1]
+        if named:
+            return row
+        is_data = self._is_like_an_id(row) or self.start in self.numeric
+        if not at and above and above[0].extent == self.width:
+            is_header = self._names_over_numbers(above[0]) == len(self.numeric)
+            if is_id_name(above[0].cells[0]) or (is_data and is_header):
+                return above[0]
+        if stated or not (self.numeric or is_data):
+            return row
+        if at or not is_data or self._may_be_numbered_names(row):
+            raise self._no_header(row)
+        return None
+
+    def _spans(self, row: Row) -> bool:
+        if row.extent > self.width or len(row.cells) < self.width:
+            return False
+        filled = sum(map(bool, row.cells))
+        is_data = filled > 1 and self._is_like_an_id(row)
+        return row.extent == self.width or is_data or 2 * filled > self.width
+
+    def _is_like_an_id(self, row: Row) -> bool:
+        pattern = _pattern(row.cells[self.start]) if self.start < len(row.cells) else ""
+        return "0" in pattern and pattern in self.patterns
+
+    def _names_over_numbers(self, row: Row) -> int:
+        cells = [row.cells[j] for j in self.numeric if j < len(row.cells)]
+        return sum(cell not in MISSING and not looks_numeric(cell) for cell in cells)
+
+    def _may_be_numbered_names(self, row: Row) -> bool:
+        cells = row.cells[: self.width]
+        if self.width < 3 or not all(cell.isdigit() for cell in cells[1:]):
+            return False
+        below = (cell for other in self.later for cell in other.cells[1:_COLUMNS_EXAMINED])
+        counts = [str(int(cells[1]) + j) for j in range(self.width - 1)] == cells[1:]
+        return counts or any(looks_numeric(cell) and not cell.isdigit() for cell in below)
+
+    def _no_header(self, row: Row) -> InputError:
+        return InputError(
+            f"line {row.line}, which starts with {row.cells[self.start][:40]!r}, may be the header "
+            "or data. Set header = true or false, and skip to the number of lines above the table."
+        )
+
+
+def _uncommented(row: Row) -> Row:
+    first, *rest = row.cells
+    bare = first.lstrip("#! ") if row.is_comment else first
+    return Row(row.line, [bare, *rest])

@@ -1,0 +1,111 @@
+"""Numeric matrices: which way round they are, and one row for each sample."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omiparity.core.errors import InputError, listing
+from omiparity.datasets.identifiers import is_barcode, left_out, match_keys, one_row_each
+from omiparity.datasets.settings import Axis, MatrixReading
+from omiparity.datasets.table import Table, is_named, naming
+
+# An axis, and the reason to believe that the samples are on it.
+Orientation = tuple[Axis, str]
+_AXES: tuple[Axis, Axis] = ("rows", "columns")
+_ASK = "Set samples = 'rows' or samples = 'columns'."
+
+
+def settle_views(views: Sequence[tuple[Table, MatrixReading]], known: Iterable[Any] = ()) -> None:
+    """Give each matrix one row for each sample. `known` are the samples of the other tables."""
+    found = {at: way for at, view in enumerate(views) if (way := _evident(*view))}
+    keys = {
+        at: {axis: _keys(table, axis) for axis in _AXES}
+        for at, (table, _) in enumerate(views)
+        if len(found) < len(views)
+    }
+    samples = match_keys(known)
+    while open_views := [at for at in range(len(views)) if at not in found]:
+        anchors = samples.union(*(keys[at][axis] for at, (axis, _) in found.items()))
+        matched = {at: _matched(views[at][0], keys[at], anchors) for at in open_views}
+        if any(matched.values()):
+            found |= {at: way for at, way in matched.items() if way}
+            continue
+        first, *others = open_views
+        shared = set().union(*(keys[at][axis] for at in others for axis in _AXES))
+        way = _matched(views[first][0], keys[first], shared)
+        found[first] = way or ("rows", "assumed; set samples = 'columns' if not")
+    for at, (table, reading) in enumerate(views):
+        with naming(table.origin):
+            _settle(table, reading, found[at])
+
+
+def _names(table: Table, axis: Axis) -> "pd.Index[Any]":
+    return table.frame.index if axis == "rows" else table.frame.columns
+
+
+def _keys(table: Table, axis: Axis) -> set[str]:
+    return match_keys(_names(table, axis)) if is_named(_names(table, axis)) else set()
+
+
+def _evident(table: Table, reading: MatrixReading) -> Orientation | None:
+    if reading.samples:
+        return reading.samples, "as set"
+    if table.samples:
+        return table.samples, "as the format has them"
+    for axis in _AXES:
+        first = _names(table, axis)[:20]
+        if 2 * sum(is_barcode(str(name)) for name in first) > len(first):
+            return axis, "TCGA barcodes"
+    return None
+
+
+def _matched(table: Table, keys: dict[Axis, set[str]], samples: set[str]) -> Orientation | None:
+    hits = {axis: len(keys[axis] & samples) for axis in _AXES}
+    if all(hits.values()) and keys["rows"] != keys["columns"]:
+        raise InputError(
+            f"{table.origin}: {hits['rows']:,} of its row names and {hits['columns']:,} of its "
+            f"column names are in the other tables, so either may be the samples. {_ASK}"
+        )
+    return next(((axis, "matched with the other tables") for axis in _AXES if hits[axis]), None)
+
+
+def _settle(table: Table, reading: MatrixReading, orientation: Orientation) -> None:
+    axis, reason = orientation
+    frame = table.frame if axis == "rows" else table.frame.T
+    table.notes.append(f"{len(frame):,} samples in {axis} ({reason}), {frame.shape[1]:,} features")
+    if not is_named(frame.index):
+        table.notes.append("no identifiers, so the samples are numbered")
+    frame = frame.set_axis(_feature_names(frame.columns, table.notes), axis=1)
+    absent = np.isnan(frame.to_numpy())
+    empty = absent.all(axis=1)
+    if empty.all():
+        raise InputError("every value is missing.")
+    if n_missing := int(np.count_nonzero(absent) - empty.sum() * frame.shape[1]):
+        table.notes.append(f"{n_missing:,} values missing")
+    del absent
+    if empty.any():
+        table.notes += left_out("for having no values", frame.index[empty].tolist())
+        frame = frame[~empty]
+    table.frame, notes = one_row_each(frame, reading)
+    table.notes += notes
+
+
+def _feature_names(names: "pd.Index[Any]", notes: list[str]) -> "pd.Index[Any]":
+    """Every feature is kept, under a name of its own."""
+    if not is_named(names):
+        return pd.Index([f"V{number}" for number in range(1, len(names) + 1)])
+    if names.is_unique and "" not in names:
+        return names
+    seen: Counter[str] = Counter()
+    taken, unique = set(names), []
+    for name in (name or "unnamed" for name in names):
+        seen[name] += 1
+        while seen[name] > 1 and f"{name}#{seen[name]}" in taken:
+            seen[name] += 1
+        unique.append(f"{name}#{seen[name]}" if seen[name] > 1 else name)
+    renamed = [new for new, old in zip(unique, names, strict=True) if new != old]
+    notes.append(f"features with a repeated name or none kept as {listing(renamed)}")
+    return pd.Index(unique)

@@ -1,0 +1,227 @@
+"""Steps that prepare a view. A new step is one subclass of `Step`, and one entry in `STEPS`."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field, FiniteFloat, PositiveInt, SerializeAsAny
+
+from omiparity.core.arrays import Bools, Floats, as_floats
+from omiparity.core.errors import InputError, listing, unknown_name
+from omiparity.datasets.settings import OneOrMore, Settings
+
+
+class Step(Settings):
+    """A change to a samples × features matrix. Its fields are its settings."""
+
+    step: str
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        """Give the new view, and a few words on what was done."""
+        raise NotImplementedError
+
+
+def values_of(view: pd.DataFrame) -> Floats:
+    """In one memory order, so that sums do not depend on which way round the file was."""
+    return as_floats(view, "A view")
+
+
+def with_values(view: pd.DataFrame, values: Floats) -> pd.DataFrame:
+    return pd.DataFrame(values, view.index, view.columns, copy=False)
+
+
+def refuse_cells(view: pd.DataFrame, wrong: Bools, cause: str) -> None:
+    """Raise an error that names the first cell that is `wrong`, if there is one."""
+    if wrong.any():
+        row, column = divmod(int(wrong.argmax()), wrong.shape[1])
+        raise InputError(
+            f"sample {view.index[row]!r}, feature {view.columns[column]!r} is "
+            f"{view.iloc[row, column]}, {cause}"
+        )
+
+
+def _finite(view: pd.DataFrame) -> Floats:
+    values = values_of(view)
+    remedy = "and must be finite. Set missing = ['Inf', '-Inf'] to read such values as missing."
+    refuse_cells(view, np.isinf(values), remedy)
+    return values
+
+
+def _varies(values: Floats) -> Bools:
+    # Not by the variance, which rounding leaves above 0 for a column of 0.1.
+    return np.asarray(np.fmax.reduce(values) > np.fmin.reduce(values))
+
+
+def _moments(values: Floats) -> tuple[Floats, Floats]:
+    """Each feature's mean and variance (over n − 1), leaving out missing values."""
+    n = np.count_nonzero(~np.isnan(values), axis=0)
+    means = np.nansum(values, axis=0) / np.maximum(n, 1)
+    variances = np.nansum(np.square(values - means), axis=0) / np.maximum(n - 1, 1)
+    return means, np.where(_varies(values), variances, 0.0)
+
+
+def _keeping(view: pd.DataFrame, kept: Bools, what: str) -> tuple[pd.DataFrame, str]:
+    if not kept.any():
+        raise InputError(f"no feature is left: all are {what}.")
+    dropped = view.columns[~kept]
+    names = f" ({listing(dropped)})" if len(dropped) else ""
+    return view.loc[:, kept], f"{len(dropped):,} features dropped as {what}{names}"
+
+
+class Log(Step):
+    """log(x + offset). The natural logarithm unless `base` is given."""
+
+    offset: FiniteFloat = 1.0
+    base: Annotated[FiniteFloat, Field(gt=1)] | None = None
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        # The C library's logarithm, as in R. The last bit of numpy's depends on the processor.
+        from scipy.special import xlogy
+
+        shifted = values_of(view) + self.offset
+        formula = f"log{f'{self.base:g}' if self.base else ''}(x + {self.offset:g})"
+        refuse_cells(view, shifted <= 0, f"so {formula} does not exist. Is it already logged?")
+        logged = xlogy(1.0, shifted)
+        return with_values(view, logged / xlogy(1.0, self.base) if self.base else logged), formula
+
+
+class DropConstant(Step):
+    """Drop features that have fewer than two distinct values."""
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        return _keeping(view, _varies(values_of(view)), "constant")
+
+
+class DropMissing(Step):
+    """Drop features that are missing in more than `max_share` of the samples."""
+
+    max_share: Annotated[float, Field(ge=0, lt=1)] = 0.2
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        share = np.isnan(values_of(view)).mean(axis=0)
+        return _keeping(view, share <= self.max_share, f"over {self.max_share:.0%} missing")
+
+
+class Impute(Step):
+    """Fill gaps with the feature's mean or median, or its mean in the `k` nearest samples."""
+
+    method: Literal["mean", "median", "knn"] = "mean"
+    k: PositiveInt = 10
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        from sklearn.impute import KNNImputer, SimpleImputer
+
+        values = _finite(view)
+        absent = np.isnan(values)
+        if (empty := absent.all(axis=0)).any():
+            features = listing(view.columns[empty])
+            raise InputError(f"these features have no values: {features}. Use drop_missing first.")
+        is_knn = self.method == "knn"
+        imputer = KNNImputer(n_neighbors=self.k) if is_knn else SimpleImputer(strategy=self.method)
+        filled = with_values(view, imputer.fit_transform(values)) if absent.any() else view
+        return filled, f"{absent.sum():,} values imputed by {self.method}"
+
+
+class TopVariance(Step):
+    """Keep the `n` features of highest variance, and any that tie with the last, in their order."""
+
+    n: PositiveInt = 2000
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        _, variances = _moments(_finite(view))
+        lowest = np.sort(variances)[-min(self.n, len(variances))]
+        # Equal variances differ in their last bits when the values come in another order.
+        kept = variances >= lowest * (1 - 1e-12)
+        return view.loc[:, kept], f"{kept.sum():,} features of highest variance kept"
+
+
+class ZScore(Step):
+    """Give each feature mean 0 and standard deviation 1, over n − 1 as R's ``scale`` does."""
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        values = _finite(view)
+        means, variances = _moments(values)
+        if not variances.all():
+            features = listing(view.columns[variances == 0])
+            raise InputError(f"these features are constant: {features}. Use drop_constant first.")
+        return with_values(view, (values - means) / np.sqrt(variances)), "z-scores"
+
+
+class RappoportShamir(Step):
+    """The recipe of Rappoport & Shamir (2018): drop constants, log, filter, z-score.
+
+    They log counts, and never methylation. Unless `log` says otherwise, a view is logged when it
+    has no negative value and some value above 1.
+    """
+
+    log: bool | None = None
+    top: PositiveInt | Literal[False] = 2000
+    zscore: bool = True
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        values = values_of(view)
+        is_counts = bool((values > 1).any() and not (values < 0).any())
+        steps: list[Any] = ["drop_constant"]
+        steps += ["log"] * (is_counts if self.log is None else self.log)
+        steps += [{"step": "top_variance", "n": self.top}] * bool(self.top)
+        view, notes = run_steps(view, map(as_step, steps + ["zscore"] * self.zscore))
+        return view, "; ".join(notes if "log" in steps else [*notes, "not logged"])
+
+
+STEPS: dict[str, type[Step]] = {
+    "log": Log,
+    "drop_constant": DropConstant,
+    "drop_missing": DropMissing,
+    "impute": Impute,
+    "top_variance": TopVariance,
+    "zscore": ZScore,
+    "rappoport_shamir": RappoportShamir,
+}
+
+
+def as_step(given: Any) -> Step:
+    """The step that a name, or a table with the key ``step``, declares."""
+    if isinstance(given, Step):
+        return given
+    table = given if isinstance(given, Mapping) else {"step": given}
+    if "step" not in table:
+        raise InputError(f"A step is a name or a table such as {{ step = 'log' }}, not {given}.")
+    if str(table["step"]) not in STEPS:
+        raise unknown_name("step", table["step"], STEPS)
+    return STEPS[table["step"]].of(table)
+
+
+Steps = OneOrMore[Annotated[SerializeAsAny[Step], BeforeValidator(as_step)]]
+
+
+def run_steps(view: pd.DataFrame, steps: Iterable[Step]) -> tuple[pd.DataFrame, list[str]]:
+    notes = []
+    for step in steps:
+        try:
+            view, note = step.apply(view)
+        except InputError as error:
+            raise InputError(f"{step.step}: {error}") from None
+        notes.append(note)
+    return view, notes
+
+
+def preprocess(view: pd.DataFrame, steps: Any) -> pd.DataFrame:
+    """Apply preprocessing steps, in order.
+
+    Parameters
+    ----------
+    view : DataFrame
+        Samples × features. It is not changed.
+    steps : list of str or dict
+        As in a study file: ``["log", {"step": "top_variance", "n": 500}, "zscore"]``.
+
+    Returns
+    -------
+    DataFrame
+        ``attrs["notes"]`` ends with what each step did.
+    """
+    listed = [steps] if isinstance(steps, str | Mapping | Step) else steps
+    prepared, notes = run_steps(pd.DataFrame(view), [as_step(step) for step in listed])
+    prepared.attrs = {"notes": (*getattr(view, "attrs", {}).get("notes", ()), *notes)}
+    return prepared

@@ -1,0 +1,111 @@
+"""Read one table. ``docs/inputs.md`` lists the formats and the settings."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from omiparity.datasets.clinical import settle_clinical, settle_labels
+from omiparity.datasets.matrices import settle_views
+from omiparity.datasets.settings import (
+    ClinicalReading,
+    LabelReading,
+    MatrixReading,
+    SurvivalReading,
+)
+from omiparity.datasets.sources import read_table
+from omiparity.datasets.survival import settle_survival
+from omiparity.datasets.table import Table
+
+
+def read_matrix(source: Any, *, match: Iterable[Any] = (), **settings: Any) -> pd.DataFrame:
+    """Read a numeric matrix, with one row for each sample.
+
+    Parameters
+    ----------
+    source : path, DataFrame, array or AnnData
+    match : iterable of str, optional
+        Samples of another table. Whichever axis holds them becomes the rows.
+    **settings
+        Such as ``samples="columns"``, ``encoding="cp1252"`` or ``sheet="RNA"``.
+
+    Returns
+    -------
+    DataFrame
+        Doubles, indexed by identifier. ``attrs["notes"]`` says how the source was read.
+
+    Raises
+    ------
+    InputError
+        If the source is broken or ambiguous. The message names the setting that settles it.
+    """
+    reading = MatrixReading.of(settings)
+    table = read_table(source, reading, numeric=True)
+    settle_views([(table, reading)], match)
+    return _with_notes(table)
+
+
+def read_survival(source: Any, **settings: Any) -> pd.DataFrame:
+    """Read a survival table. Patients without a time or a status are left out.
+
+    Parameters
+    ----------
+    source : path, DataFrame or AnnData
+    **settings
+        Such as ``time="PFI.time"``, ``event="censored"`` or ``event_values=[0]``.
+
+    Returns
+    -------
+    DataFrame
+        ``time``, in the file's unit, and ``event``, 1 for an event and 0 for a censored time.
+        ``attrs["notes"]`` says how the source was read.
+    """
+    reading = SurvivalReading.of(settings)
+    table = read_table(source, reading, numeric=False)
+    settle_survival(table, reading)
+    return _with_notes(table)
+
+
+def read_clinical(source: Any, **settings: Any) -> pd.DataFrame:
+    """Read clinical variables.
+
+    Parameters
+    ----------
+    source : path, DataFrame or AnnData
+    **settings
+        Such as ``columns=["age", "stage"]`` or ``text_columns=["site"]``.
+
+    Returns
+    -------
+    DataFrame
+        Columns of doubles or of text. ``attrs["notes"]`` says how the source was read.
+    """
+    reading = ClinicalReading.of(settings)
+    table = read_table(source, reading, numeric=False)
+    settle_clinical(table, reading)
+    return _with_notes(table)
+
+
+def read_labels(source: Any, **settings: Any) -> "pd.Series[Any]":
+    """Read cluster labels or known classes. Samples without a label are left out.
+
+    Parameters
+    ----------
+    source : path, Series, DataFrame or AnnData
+    **settings
+        Such as ``column="subtype"``.
+
+    Returns
+    -------
+    Series
+        Whole numbers or text. ``attrs["notes"]`` says how the source was read.
+    """
+    reading = LabelReading.of(settings)
+    table = read_table(source, reading, numeric=False)
+    settle_labels(table, reading)
+    return _with_notes(table).iloc[:, 0]
+
+
+def _with_notes(table: Table) -> pd.DataFrame:
+    table.frame.attrs = {"notes": (table.note(),)}
+    return table.frame

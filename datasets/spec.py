@@ -1,0 +1,134 @@
+"""One ``[[datasets]]`` table of a study file."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from omiparity.core.errors import unknown_name
+from omiparity.datasets.catalogue import BUNDLES
+from omiparity.datasets.generators import GENERATORS, generator_of
+from omiparity.datasets.preprocessing import Steps
+from omiparity.datasets.settings import (
+    ClinicalReading,
+    LabelReading,
+    MatrixReading,
+    Settings,
+    SurvivalReading,
+)
+
+TABLES = ("survival", "clinical", "classes")
+
+
+class Source(Settings):
+    """A file, or ``r = "package::name"`` for a data set that an R package ships."""
+
+    file: str | None = None
+    r: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9.]*::[\w.]+$")] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _path_stands_for_table(cls, given: Any) -> Any:
+        if isinstance(given, str | os.PathLike):
+            given = {"file": given}
+        if isinstance(given, Mapping) and isinstance(given.get("file"), os.PathLike):
+            given = {**given, "file": os.fspath(given["file"])}
+        return given
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if self.file and self.r:
+            raise ValueError("give file or r, not both.")
+        return self
+
+    @property
+    def origin(self) -> str | None:
+        return self.file or self.r
+
+
+class ViewSpec(Source, MatrixReading):
+    preprocess: Steps | None = None
+
+
+class SurvivalSpec(Source, SurvivalReading):
+    pass
+
+
+class ClinicalSpec(Source, ClinicalReading):
+    pass
+
+
+class ClassesSpec(Source, LabelReading):
+    pass
+
+
+class DatasetSpec(Settings):
+    """Where a data set comes from, and how it is prepared.
+
+    Attributes
+    ----------
+    name : str
+        Its name in the results. If no view has a file, also the bundled set or generator to use.
+    bundled, generator : str, optional
+        The bundled set or the generator, where `name` is not it.
+    params : dict
+        The generator's parameters.
+    views : dict or list of str
+        Each view's file, or its table of settings. A list picks views of a bundled set.
+    survival, clinical, classes : str or dict, optional
+        A file, or a table of settings.
+    preprocess : list
+        Steps for every view, after its own.
+    shared_samples : bool, optional
+        Whether to keep only the samples of every view, before preprocessing. By default, only
+        the Rappoport & Shamir recipe does.
+    """
+
+    name: Annotated[str, Field(min_length=1)]
+    bundled: str | None = None
+    generator: str | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+    views: dict[str, ViewSpec] = Field(default_factory=dict)
+    survival: SurvivalSpec | None = None
+    clinical: ClinicalSpec | None = None
+    classes: ClassesSpec | None = None
+    preprocess: Steps = ()
+    shared_samples: bool | None = None
+
+    @field_validator("views", mode="before")
+    @classmethod
+    def _names_stand_for_views(cls, given: Any) -> Any:
+        is_names = isinstance(given, list | tuple) and all(isinstance(one, str) for one in given)
+        return {name: {} for name in given} if is_names else given
+
+    @property
+    def builtin(self) -> str | None:
+        """The bundled set or generator that this starts from, if any."""
+        has_files = any(view.origin for view in self.views.values())
+        return self.bundled or self.generator or (None if has_files else self.name)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.bundled and self.generator:
+            raise ValueError("give bundled or generator, not both.")
+        builtin = self.builtin
+        if self.generator or (builtin in GENERATORS and not self.bundled):
+            generator_of(str(builtin), self.params)
+            return self
+        if self.params:
+            raise ValueError("params are for a generator, and this data set has none.")
+        if builtin is not None and builtin not in BUNDLES:
+            unknown = unknown_name("data set", builtin, [*BUNDLES, *GENERATORS])
+            raise ValueError(f"{unknown} For your own files, write views = {{ rna = 'rna.csv' }}.")
+        bundle = BUNDLES.get(builtin or "")
+        for name, view in self.views.items():
+            if not view.origin and not bundle:
+                raise ValueError(f"view {name!r} needs a file.")
+            if not view.origin and bundle and name not in bundle.views:
+                raise unknown_name("view", name, bundle.views)
+        supplied = {**bundle.tables, **bundle.optional_tables} if bundle else {}
+        for role in TABLES:
+            if (table := getattr(self, role)) and not table.origin and role not in supplied:
+                raise ValueError(f"{role} needs a file.")
+        return self

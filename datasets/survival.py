@@ -1,0 +1,206 @@
+"""Survival tables: which columns are the endpoint, and which way the status is coded."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from omiparity.core.arrays import Floats
+from omiparity.core.errors import InputError, listing
+from omiparity.datasets.cells import as_text, words
+from omiparity.datasets.clinical import known_cells, without_missing
+from omiparity.datasets.identifiers import one_row_each
+from omiparity.datasets.settings import SurvivalReading
+from omiparity.datasets.table import Table, naming, numbers_of
+
+_ENDPOINTS = {
+    "os": "overall(?: survival)?",
+    "dss": "disease specific(?: survival)?",
+    "dfs": "disease free(?: survival)?",
+    "pfs": "progression free(?: survival)?",
+    "rfs": "(?:relapse|recurrence) free(?: survival)?",
+    "efs": "event free(?: survival)?",
+    **{name: name for name in ("dfi", "pfi", "dmfs", "mfs", "ttp")},
+}
+_TIME_WORDS = {"time", "times", "days", "months", "years", "weeks", "futime", "duration", "stime"}
+_TIME_WORDS |= {"followup", "follow", "survtime", "day", "month"}
+_EVENT_WORDS = {"event", "events", "status", "death", "dead", "died", "deceased", "fustat", "vital"}
+_EVENT_WORDS |= {"ind", "indicator", "observed", "outcome"}
+# In some fields 1 under such a name is a death, and in others it is not.
+_DOUBTFUL_WORDS = {"censor", "cens", "censoring", "cnsr", "survival", "surv"}
+_REVERSED_WORDS = {"censored", "alive", "living", "survived"}
+_FILLERS = {"in", "to", "up", "fu", "is", "of", "last", "patient", "survival", "surv"}
+_TO_DEATH = re.compile(r"days to death|death days to")
+_TO_FOLLOW_UP = re.compile(r"days to last (follow ?up|contact)|last contact days to")
+_SELF_EVIDENT = {
+    **dict.fromkeys(["dead", "deceased", "died", "death", "event", "relapse", "progression"], 1.0),
+    **dict.fromkeys(["alive", "living", "censored", "censor", "no event"], 0.0),
+}
+_YES_OR_NO = {
+    **dict.fromkeys(["true", "t", "yes", "y"], 1.0),
+    **dict.fromkeys(["false", "f", "no", "n"], 0.0),
+}
+
+
+def settle_survival(table: Table, reading: SurvivalReading) -> None:
+    """Leave the columns ``time`` and ``event``, and one row for each patient who has both."""
+    with naming(table.origin):
+        table.notes.append(f"{len(table.frame):,} rows")
+        times, event_column = _endpoint(table, reading)
+        if len(times) == 1 and event_column:
+            table.notes.append(f"time from {times[0]!r}")
+            time, event = _time(table, times[0]), _event(table, event_column, reading)
+        else:
+            time, event = _from_two_times(table, times, event_column, reading)
+        frame = pd.DataFrame({"time": time, "event": event}, index=table.frame.index)
+        frame = without_missing(table, frame, ~np.isnan(time + event), "a time and a status")
+        frame = frame.astype({"event": np.int64})
+        table.frame, notes = one_row_each(frame, reading, about_patients=True)
+        table.notes += [*notes, f"{table.frame['event'].sum():,} events"]
+
+
+def _parts(name: str) -> tuple[str, set[str]]:
+    """The endpoint that a column's name mentions, if any, and its other words."""
+    text = " ".join(words(name))
+    for endpoint, phrase in _ENDPOINTS.items():
+        rest, found = re.subn(rf"\b({phrase}\b|{endpoint}(?=\b|time|status|event))", " ", text)
+        if found:
+            return endpoint, set(rest.split())
+    return "", set(text.split())
+
+
+def _role(table: Table, name: str) -> str | None:
+    endpoint, rest = _parts(name)
+    spelled = " ".join(words(name))
+    if _TO_DEATH.fullmatch(spelled):
+        return "death"
+    if _TO_FOLLOW_UP.fullmatch(spelled):
+        return "follow-up"
+    if rest & _TIME_WORDS:
+        return "time" if rest <= _TIME_WORDS | _FILLERS | {"event", "death"} else None
+    if (endpoint and not rest) or rest in ({"survival"}, {"surv"}):
+        # "OS" is a status beside "OS.time", and a time beside "OS.status".
+        values = {table.notation.number(cell) for cell in known_cells(table, name) if cell}
+        return "event" if values <= {0, 1, None} or values <= {1, 2} else "time"
+    status_words = _EVENT_WORDS | _DOUBTFUL_WORDS | _REVERSED_WORDS
+    return "event" if rest & status_words and rest <= status_words | _FILLERS else None
+
+
+def _endpoint(table: Table, reading: SurvivalReading) -> tuple[list[str], str | None]:
+    """The time column, or days to death and to last follow-up, and the status column."""
+    names = table.frame.columns.tolist()
+    roles = {name: _role(table, name) for name in names if name}
+
+    def having(role: str) -> list[str]:
+        return [name for name, found in roles.items() if found == role]
+
+    def goes_with(name: str, other: str) -> bool:
+        return (_parts(name)[0] or "os") == (_parts(other)[0] or "os")
+
+    pair = having("death")[:1] + having("follow-up")[:1]
+    options = [[name] for name in having("time")] + [pair] * (len(pair) == 2)
+    if reading.time:
+        if reading.time in pair and len(pair) == 2 and roles[reading.time] == "death":
+            options = [pair]
+        else:
+            known_cells(table, reading.time)
+            options = [[reading.time]]
+    elif reading.event and len(options) > 1:
+        options = [times for times in options if goes_with(times[0], reading.event)] or options
+    if len(options) != 1:
+        raise _question("time", [times[0] for times in options], names)
+    (times,) = options
+    if reading.event:
+        return times, reading.event
+    events = [name for name in having("event") if goes_with(name, times[0]) and name != times[0]]
+    alike = [name for name in events if _parts(name)[0] == _parts(times[0])[0]] or events
+    direct = [name for name in alike if not _is_indirect(name)] or alike
+    if len(direct) > 1 or not (direct or len(times) == 2):
+        raise _question("event", direct, names)
+    return times, direct[0] if direct else None
+
+
+def _question(setting: str, candidates: list[str], names: list[str]) -> InputError:
+    if candidates:
+        found = f"each of {listing(map(repr, candidates), limit=20)} may be the {setting}"
+    else:
+        found = f"no column is clearly the {setting}, among {listing(map(repr, names), limit=20)}"
+    return InputError(f"{found}. Set {setting} to the name of the column.")
+
+
+def _is_indirect(name: str) -> bool:
+    rest = _parts(name)[1]
+    doubtful = _DOUBTFUL_WORDS - ({"survival", "surv"} if len(rest) > 1 else set())
+    return bool(rest & (_REVERSED_WORDS | doubtful)) or "censor" in name.lower()
+
+
+def _time(table: Table, name: str) -> Floats:
+    cells = known_cells(table, name)
+    time = numbers_of(cells, table.notation, partial(table.place, column=name))
+    impossible = np.flatnonzero((time < 0) | np.isinf(time))
+    if impossible.size:
+        codes = list(dict.fromkeys(cells[row] for row in impossible))
+        raise InputError(
+            f"{table.place(int(impossible[0]), name)}: {codes[0]} is not a possible time. "
+            f"To leave such patients out, set missing = {codes[:20]}."
+        )
+    return time
+
+
+def _from_two_times(
+    table: Table, times: list[str], event_column: str | None, reading: SurvivalReading
+) -> tuple[Floats, Floats]:
+    death, follow_up = (_time(table, name) for name in times)
+    table.notes.append(f"time from {times[0]!r} for the dead and {times[1]!r} for the living")
+    has_died = ~np.isnan(death)
+    event = _event(table, event_column, reading) if event_column else has_died.astype(np.float64)
+    for row in np.flatnonzero(has_died & (event == 0))[:1].tolist():
+        raise InputError(
+            f"{table.place(row, times[0])}: a day of death is given, but {event_column!r} says "
+            "that the patient is alive. Correct it, or name the patient in drop_rows."
+        )
+    return np.where(event == 1, death, follow_up), event
+
+
+def _event(table: Table, name: str, reading: SurvivalReading) -> Floats:
+    def spelled(cell: str) -> str:
+        number = table.notation.number(cell)
+        return cell.lower() if number is None else as_text(number)
+
+    cells = [spelled(cell) for cell in known_cells(table, name)]
+    values = sorted(set(cells) - {""})
+    if reading.event_values:
+        events = {spelled(as_text(value)) for value in reading.event_values}
+        if events.isdisjoint(values):
+            raise InputError(f"column {name!r} holds {listing(values)}, and none of event_values.")
+        coding = {value: float(value in events) for value in values}
+    else:
+        coding = _coding(name, values)
+    for row, cell in enumerate(cells):
+        if cell and cell not in coding:
+            raise InputError(
+                f"{table.place(row, name)}: the meaning of {cell!r} is not clear, in a column that "
+                f"holds {listing(values, limit=10)}. Set event_values to those that mean a death "
+                "or another event, and missing to those that mean unknown."
+            )
+    meaning = listing(value for value in values if coding[value]) or "none"
+    table.notes.append(f"status from {name!r}, where an event is {meaning}")
+    return np.array([coding.get(cell, np.nan) for cell in cells])
+
+
+def _coding(name: str, values: list[str]) -> dict[str, float]:
+    """1 for the values that surely mean an event, and 0 for those that surely do not."""
+    coding = {}
+    for value in values:
+        digit, _, word = value.partition(":") if re.match(r"\d:", value) else ("", "", value)
+        if word.strip() in _SELF_EVIDENT:
+            coding[value] = _SELF_EVIDENT[word.strip()]
+        elif digit in ("0", "1") and not _is_indirect(name):
+            coding[value] = float(digit)
+    if not _is_indirect(name):
+        coding |= _YES_OR_NO
+        coding |= {"1": 0.0, "2": 1.0} if "2" in values and "0" not in values else {"0": 0, "1": 1}
+    elif _parts(name)[1] & _REVERSED_WORDS:
+        coding |= {word: 1 - meaning for word, meaning in _YES_OR_NO.items()}
+    return coding

@@ -1,0 +1,104 @@
+"""``omiparity datasets``: what comes with the package, and how a file is read."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from omiparity.cli._options import json_option, set_option
+from omiparity.cli._output import print_json, print_table
+from omiparity.core.errors import InputError, unknown_name
+
+_KINDS = ("matrix", "survival", "clinical", "labels")
+_SHOWN = 5
+
+
+@click.command()
+@click.argument("source", required=False, metavar="[NAME|FILE]")
+@click.option(
+    "--as", "kind", type=click.Choice(_KINDS), help="What the file holds. A matrix by default."
+)
+@set_option
+@json_option
+def command(source: str | None, kind: str | None, params: dict[str, Any], as_json: bool) -> None:
+    """List the built-in data sets, describe one, or show how a file is read.
+
+    --set gives a generator's parameter, or a file's setting such as encoding=cp1252.
+    """
+    from omiparity.datasets.catalogue import BUNDLES
+    from omiparity.datasets.generators import GENERATORS
+
+    if source is None:
+        _list(as_json)
+    elif kind or Path(source).is_file():
+        _show_file(source, kind or "matrix", params, as_json)
+    elif source in BUNDLES or source in GENERATORS:
+        _describe(source, params, as_json)
+    else:
+        unknown = unknown_name("data set", source, [*BUNDLES, *GENERATORS])
+        raise InputError(f"There is no file {source!r}. {unknown}")
+
+
+def _list(as_json: bool) -> None:
+    from omiparity.datasets.catalogue import BUNDLES
+    from omiparity.datasets.generators import GENERATORS
+
+    bundled = [
+        {"name": name, "kind": "bundled", "summary": bundle.summary, "views": list(bundle.views)}
+        for name, bundle in BUNDLES.items()
+    ]
+    generated = [
+        {
+            "name": name,
+            "kind": "generator",
+            "summary": (generator.__doc__ or "").removesuffix("."),
+            "params": generator().model_dump(mode="json"),
+        }
+        for name, generator in GENERATORS.items()
+    ]
+    entries: list[dict[str, Any]] = [*bundled, *generated]
+    if as_json:
+        print_json(entries)
+        return
+
+    def options(entry: dict[str, Any]) -> str:
+        return ", ".join(entry.get("views") or (f"{k}={v}" for k, v in entry["params"].items()))
+
+    print_table(
+        ["Name", "Kind", "What", "Views or parameters"],
+        [[entry["name"], entry["kind"], entry["summary"], options(entry)] for entry in entries],
+    )
+
+
+def _describe(name: str, params: dict[str, Any], as_json: bool) -> None:
+    from omiparity.datasets import DatasetSpec, build
+    from omiparity.datasets.catalogue import BUNDLES, FOLDER
+    from omiparity.datasets.spec import TABLES
+
+    dataset = build(DatasetSpec.of({"name": name, "params": params}))
+    tables = {**dataset.views, **{role: getattr(dataset, role) for role in TABLES}}
+    shapes = {part: [*table.shape, 1][:2] for part, table in tables.items() if table is not None}
+    credit = FOLDER / name / "CREDIT.md" if name in BUNDLES else None
+    if as_json:
+        print_json({"name": name, "shapes": shapes, "notes": dataset.notes, "credit": credit})
+        return
+    print_table(["Table", "Samples", "Columns"], [[part, *shape] for part, shape in shapes.items()])
+    click.echo("\n".join(["", *dataset.notes, *([f"Credit: {credit}"] if credit else [])]))
+
+
+def _show_file(source: str, kind: str, settings: dict[str, Any], as_json: bool) -> None:
+    import pandas as pd
+
+    from omiparity import datasets
+    from omiparity.datasets.cells import as_text
+
+    table = getattr(datasets, f"read_{kind}")(source, **settings)
+    frame, notes = pd.DataFrame(table), table.attrs["notes"]
+    corner = frame.iloc[:_SHOWN, :_SHOWN]
+    rows = [list(row) for row in corner.itertuples(name=None)]
+    if as_json:
+        described = {"file": source, "kind": kind, "shape": frame.shape, "notes": notes}
+        print_json(described | {"ids": frame.index, "columns": frame.columns, "preview": rows})
+        return
+    click.echo("\n".join([*notes, f"Read as {len(frame):,} × {frame.shape[1]:,}. It starts:", ""]))
+    print_table(["id", *corner.columns], [[as_text(cell) or None for cell in row] for row in rows])
