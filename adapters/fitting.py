@@ -1,18 +1,18 @@
 """``op.fit``: one call for every engine."""
 
-import secrets
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
+from pathlib import Path
 from typing import Any
 
+from omiparity.adapters.chain import Chain, step_names
 from omiparity.adapters.method import Method
-from omiparity.adapters.numerics.stream import checked_seed
-from omiparity.adapters.problem import Problem, as_problem
+from omiparity.adapters.problem import as_problem
 from omiparity.adapters.registry import find_method
-from omiparity.adapters.spec import R_INTEGER_MAX
+from omiparity.adapters.running import fit_problem
+from omiparity.adapters.user_methods import PythonFunction, user_method
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
+
+__all__ = ["as_method", "fit", "fit_problem"]
 
 
 def fit(
@@ -29,8 +29,10 @@ def fit(
 
     Parameters
     ----------
-    method : str
-        ``ENGINE:NAME``, as ``omiparity methods`` lists them.
+    method : str, callable or estimator
+        ``ENGINE:NAME``, as ``omiparity methods`` lists them; a function, or its place, such as
+        ``file.py:function`` or ``package::function``; or a scikit-learn estimator. An embedding
+        and a clusterer are chained as ``"py:kpca+py:kmeans"``, or as a pair.
     x : array, DataFrame, Distances, Kernel, mapping of views or Dataset
         Rows are the things to cluster. A bare square array is observations. Views are put side
         by side, for the samples that all of them hold.
@@ -40,9 +42,10 @@ def fit(
         As in ``set.seed``. Without one, a random method draws a seed and gives it as
         ``Fit.seed``.
     time_limit : float, optional
-        Seconds after which an ``r:`` method is killed.
+        Seconds after which a call into R is killed.
     **params
-        The method's parameters.
+        The method's parameters. ``k="auto"`` tries 2 to ``k_max`` (10) clusters, and keeps the
+        highest mean silhouette.
 
     Examples
     --------
@@ -52,46 +55,36 @@ def fit(
     return fit_problem(as_method(method), as_problem(x, y), params, seed, time_limit)
 
 
-def as_method(method: Any) -> Method:
-    """Find or wrap whatever was given as a method."""
+def as_method(method: Any, folder: Path | None = None) -> Method:
+    """Find or wrap whatever was given as a method. Relative paths start in `folder`."""
     if isinstance(method, Method):
         return method
+    steps = step_names(method) if isinstance(method, str) else method
+    if isinstance(steps, tuple | list) and len(steps) == 2:
+        return Chain(*(as_method(step, folder) for step in steps))
+    if _is_estimator(method):
+        return _from_estimator(method)
+    if (wrapped := user_method(method, folder)) is not None:
+        if isinstance(wrapped, PythonFunction) and _is_estimator(wrapped.function):
+            return _from_estimator(wrapped.function)
+        return wrapped
     if isinstance(method, str):
         return find_method(method)
-    raise InputError(f"A method is a name such as 'py:kmeans', not {method!r}.")
-
-
-def fit_problem(
-    method: Method,
-    problem: Problem,
-    given: Mapping[str, Any],
-    seed: int | None = None,
-    time_limit: float | None = None,
-) -> Fit:
-    """As :func:`fit`, for input that is converted already."""
-    params = method.resolve(given)
-    if seed is not None:
-        seed = checked_seed(seed)
-    if not method.spec.random:
-        seed = None
-    elif seed is None:
-        seed = secrets.randbelow(R_INTEGER_MAX)
-    problem = replace(problem, seed=seed)
-    problem.check(method.spec, method.name)
-    if method.spec.check is not None:
-        method.spec.check(problem, params)
-    result = method.run(problem, params, time_limit)
-    return replace(
-        result,
-        method=method.name,
-        params=params,
-        seed=seed,
-        ids=problem.ids,
-        warnings=tuple(dict.fromkeys(problem.warnings + result.warnings)),
-        predictor=result.predictor and partial(_on_new_rows, result.predictor, problem),
-        transformer=result.transformer and partial(_on_new_rows, result.transformer, problem),
+    raise InputError(
+        "A method is a name such as 'py:kmeans', a function or a scikit-learn estimator, "
+        f"not {method!r}."
     )
 
 
-def _on_new_rows(apply: Callable[[Any], Any], problem: Problem, new: Any) -> Any:
-    return apply(problem.new_rows(new))
+def _is_estimator(candidate: Any) -> bool:
+    return hasattr(candidate, "fit") and hasattr(candidate, "get_params")
+
+
+def _from_estimator(estimator: Any) -> Method:
+    from omiparity.adapters.from_estimator import EstimatorMethod  # scikit-learn loads slowly
+
+    try:
+        instance = estimator() if isinstance(estimator, type) else estimator
+    except TypeError as error:
+        raise InputError(f"Give an instance of {estimator.__name__}: {error}.") from None
+    return EstimatorMethod(instance)

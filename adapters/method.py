@@ -3,15 +3,18 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from importlib import import_module
 from time import perf_counter
-from typing import Any
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from numba.core.event import install_timer
 
+from omiparity.adapters.choice import AUTO, is_auto, options_of, with_k
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.spec import Spec
+from omiparity.adapters.r.session import Session
+from omiparity.adapters.spec import Gives, Spec
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
 
@@ -21,6 +24,7 @@ class Method(ABC):
 
     spec: Spec
     engine: str
+    delegates_k: ClassVar[bool] = False  # whether k="auto" is left to a method inside this one
 
     @property
     def name(self) -> str:
@@ -28,7 +32,14 @@ class Method(ABC):
 
     def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Check the `given` parameters and add the defaults."""
-        return self.spec.resolve(given, self.name)
+        if not (is_auto(given) and self.spec.gives is Gives.LABELS):
+            return self.spec.resolve(given, self.name)
+        resolved = self.spec.resolve(with_k(given, 2), self.name)
+        return resolved | {"k": AUTO} | options_of(given, self.name)
+
+    def default_seed(self) -> int | None:
+        """The seed to use if none is given. Without one, it is drawn."""
+        return None
 
     def unavailable(self) -> str | None:
         """Why the method cannot run here, if it cannot."""
@@ -37,6 +48,16 @@ class Method(ABC):
     @abstractmethod
     def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
         """Fit with checked input and resolved parameters."""
+
+
+@runtime_checkable
+class InR(Protocol):
+    """A method that runs in an R session."""
+
+    @property
+    def needs(self) -> tuple[str, ...]: ...
+
+    def session(self) -> Session: ...
 
 
 @dataclass(frozen=True)
@@ -64,7 +85,9 @@ class PythonMethod(Method):
             import_module(module)
         if self.engine == "py":
             fit = self._timed(problem, params)
-            return replace(fit, next_runif=problem.stream.runif(1)[0]) if self.spec.random else fit
+            if not self.spec.random:
+                return fit
+            return replace(fit, next_runif=deepcopy(problem.stream).runif(1)[0])
         # Only others' code warns this way, and catch_warnings is not safe in threads.
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")

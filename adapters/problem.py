@@ -26,6 +26,8 @@ class Problem:
         An array is rows × features, C-ordered float64, with at least one of each.
     y : ndarray, Categorical or None
         One entry per row: numbers, or classes with sorted levels, which R gets as a factor.
+    shared_stream : RStream or None
+        The stream that the steps of a chain draw from in turn.
     """
 
     x: Floats | Distances | Kernel
@@ -34,6 +36,7 @@ class Problem:
     y: "Floats | pd.Categorical | None" = None
     seed: int | None = None
     warnings: tuple[str, ...] = ()
+    shared_stream: RStream | None = None
 
     @property
     def kind(self) -> Takes:
@@ -50,7 +53,9 @@ class Problem:
 
     @cached_property
     def stream(self) -> RStream:
-        """R's random stream, just after ``set.seed(seed)``."""
+        """R's random stream, just after ``set.seed(seed)`` or where the last step left it."""
+        if self.shared_stream is not None:
+            return self.shared_stream
         if self.seed is None:
             raise TypeError("A method that draws random numbers must declare random=True.")
         return RStream(self.seed)

@@ -5,18 +5,22 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from omiparity.adapters import methods
+from omiparity.adapters.chain import Chain, step_names
 from omiparity.adapters.method import Method
 from omiparity.core.errors import InputError, unknown_name
 
 
 def find_method(name: str) -> Method:
-    """The method called ``ENGINE:NAME``, importing only its own module."""
+    """The method called ``ENGINE:NAME``, importing only its own module. ``A+B`` is a chain."""
+    if steps := step_names(name):
+        return Chain(*map(find_method, steps))
     module = name.partition(":")[2].lower().replace("-", "_")
     if module in _modules() and name in _declared_in(module):
         return _declared_in(module)[name]
     known = all_methods()
-    if name in known:
-        return known[name]
+    for full, method in known.items():
+        if full.lower() == name.lower():
+            return method
     if engines := [full for full in known if full.partition(":")[2].lower() == name.lower()]:
         raise InputError(f"The method {name!r} needs an engine: {' or '.join(engines)}.")
     raise unknown_name("method", name, known)

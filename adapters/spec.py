@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from omiparity.core.arrays import as_floats
+from omiparity.core.arrays import Floats, as_floats
 from omiparity.core.errors import InputError, unknown_name
 
 R_INTEGER_MAX = 2**31 - 1
@@ -129,6 +129,12 @@ class Spec:
         ``check(problem, params)`` refuses, for every engine, parameters that do not go together.
     r_defect : str
         Where R's function is wrong and the port deliberately differs. Reports print it.
+    distances : callable or None
+        ``distances(problem, params)`` gives the condensed distances between observations as the
+        method sees them, in which ``k="auto"`` measures silhouettes. By default they are those of
+        its ``metric`` parameter, or else Euclidean.
+    distance_params : tuple of str
+        The parameters that only say how observations become distances.
     """
 
     name: str
@@ -143,6 +149,8 @@ class Spec:
     spectrum: str = ""
     check: Callable[[Any, Mapping[str, Any]], None] | None = None
     r_defect: str = ""
+    distances: Callable[[Any, Mapping[str, Any]], Floats] | None = None
+    distance_params: tuple[str, ...] = ("metric", "p")
 
     def resolve(self, given: Mapping[str, Any], owner: str) -> dict[str, Any]:
         """Check the `given` parameters and add the defaults."""

@@ -40,6 +40,13 @@ def _check(problem: Problem, params: Mapping[str, Any]) -> None:
             raise RefusalError(f"medoids must be {k} different row numbers from 1 to {n}.")
 
 
+def _distances(problem: Problem, params: Mapping[str, Any]) -> Floats:
+    if problem.kind is Takes.DISTANCES:
+        return problem.numbers
+    x = standardised(problem.numbers) if params["stand"] else problem.numbers
+    return pam_distances(x, params["metric"], params["p"])
+
+
 PAM = Spec(
     name="pam",
     summary="Partitioning around medoids",
@@ -58,6 +65,8 @@ PAM = Spec(
     finite=False,
     shapes=dict.fromkeys(_BY_CLUSTER, Shape.BY_CLUSTER),
     check=_check,
+    distances=_distances,
+    distance_params=("metric", "p", "stand"),
 )
 
 
@@ -65,16 +74,12 @@ def _port(
     problem: Problem,
     *,
     k: int,
-    metric: str,
-    p: float,
     medoids: Floats | None,
     nstart: int | None,
-    stand: bool,
     do_swap: bool,
+    **measure: Any,
 ) -> Fit:
-    n, condensed = len(problem.x), problem.numbers
-    if problem.kind is Takes.OBSERVATIONS:
-        condensed = pam_distances(standardised(condensed) if stand else condensed, metric, p)
+    n, condensed = len(problem.x), _distances(problem, measure)
     search = Medoids(condensed, n)
     if not np.isfinite(search.beyond * n):
         a, b = map(problem.row_name, pair_at(n, int(condensed.argmax())))

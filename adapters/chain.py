@@ -1,0 +1,204 @@
+"""An embedding and a clusterer as one method, such as ``py:kpca+py:kmeans``."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from omiparity.adapters.choice import OPTIONS
+from omiparity.adapters.method import Method
+from omiparity.adapters.numerics.stream import RStream
+from omiparity.adapters.problem import Problem, as_problem
+from omiparity.adapters.running import fit_problem
+from omiparity.adapters.spec import Gives, Shape, Spec
+from omiparity.core.arrays import Floats
+from omiparity.core.errors import InputError, RefusalError, unknown_name
+from omiparity.core.fit import Fit
+
+# The first step ends in ":name", so a plus sign in a folder's name divides nothing.
+_STEPS = re.compile(r"(.+?:[\w.-]+)\s*\+\s*(.+)")
+_NEARLY = 1 - 1e-6
+
+
+def step_names(name: str) -> tuple[str, ...]:
+    """The two steps that `name` joins, or none."""
+    match = _STEPS.fullmatch(name)
+    return match.groups() if match else ()
+
+
+def _undeclared(step: Method) -> bool:
+    """Whether `step` is a user's function, of which only a run tells what it gives."""
+    return step.spec.gives is Gives.VALUES and not step.spec.params and not step.spec.supervised
+
+
+def _prefix(step: Method) -> str:
+    return re.split("[:.]", step.spec.name)[-1] + "__"
+
+
+@dataclass(frozen=True)
+class Chain(Method):
+    """Clusters the rows of an embedding.
+
+    A parameter goes to the step that has it. One that both have needs the step's name in front,
+    as in ``isoMDS__p``, and the embedding's components always come back under such names.
+    """
+
+    embedder: Method
+    clusterer: Method
+    delegates_k = True
+
+    def __post_init__(self) -> None:
+        for step, gives in zip(self.steps, (Gives.EMBEDDING, Gives.LABELS), strict=True):
+            if step.spec.gives is not gives and not _undeclared(step):
+                raise InputError(
+                    f"A chain is an embedding and then a clusterer, but {step.name} gives "
+                    f"{step.spec.gives}."
+                )
+        first, second, prefix = self.embedder.spec, self.clusterer.spec, _prefix(self.embedder)
+        spec = Spec(
+            name=f"{first.name}+{second.name}",
+            summary=f"{first.summary}, then {second.summary}",
+            gives=Gives.LABELS,
+            params=tuple(
+                replace(param, name=self._own_name(step, param.name))
+                for step in self.steps
+                for param in step.spec.params
+            ),
+            takes=first.takes,
+            random=first.random or second.random,
+            supervised=first.supervised,
+            finite=first.finite,
+            shapes={prefix + name: shape for name, shape in first.shapes.items()}
+            | {**second.shapes},
+            spectrum=first.spectrum and prefix + first.spectrum,
+            r_defect=first.r_defect or second.r_defect,
+        )
+        engines = dict.fromkeys(step.engine for step in self.steps)
+        object.__setattr__(self, "spec", spec)
+        object.__setattr__(self, "engine", "+".join(engines))
+
+    @property
+    def steps(self) -> tuple[Method, Method]:
+        return self.embedder, self.clusterer
+
+    @property
+    def name(self) -> str:
+        return f"{self.embedder.name}+{self.clusterer.name}"
+
+    def unavailable(self) -> str | None:
+        return self.embedder.unavailable() or self.clusterer.unavailable()
+
+    def default_seed(self) -> int | None:
+        seeds = (step.default_seed() for step in self.steps)
+        return next((seed for seed in seeds if seed is not None), None)
+
+    def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            self._own_name(step, name): value
+            for step, own in zip(self.steps, self._divided(given), strict=True)
+            for name, value in step.resolve(own).items()
+        }
+
+    def _takers(self, name: str) -> list[Method]:
+        """The steps that a parameter without a prefix could be meant for."""
+        if name in ("k", *(option.name for option in OPTIONS)):
+            return [self.clusterer]
+        if name == "dims":
+            return [self.embedder]
+        declaring = [step for step in self.steps if any(p.name == name for p in step.spec.params)]
+        return declaring or [step for step in self.steps if not step.spec.params]
+
+    def _own_name(self, step: Method, name: str) -> str:
+        return name if self._takers(name) == [step] else _prefix(step) + name
+
+    def _divided(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        divided: tuple[dict[str, Any], dict[str, Any]] = ({}, {})
+        for full, value in given.items():
+            named = [step for step in self.steps if full.startswith(_prefix(step))]
+            takers = named or self._takers(full)
+            if not takers:
+                known = [param.name for param in self.spec.params]
+                raise unknown_name(f"parameter of {self.name}:", full, known)
+            if len(takers) > 1:
+                options = " or ".join(_prefix(step) + full for step in takers)
+                raise InputError(
+                    f"{full!r} could be for either step of {self.name}: say {options}."
+                )
+            name, own = full.removeprefix(_prefix(takers[0])), divided[takers[0] is self.clusterer]
+            if name in own:
+                raise InputError(f"{self.name} got {name!r} twice for {takers[0].name}.")
+            own[name] = value
+        return divided
+
+    def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
+        if self.embedder.spec.random and problem.shared_stream is None:
+            assert problem.seed is not None
+            problem = replace(problem, shared_stream=RStream(problem.seed))
+        limited = [step for step in self.steps if "r" in step.engine.split("+")] or self.steps
+
+        def fit_step(step: Method, rows: Problem, own: Mapping[str, Any]) -> Fit:
+            return fit_problem(
+                step, rows, own, problem.seed, time_limit if step in limited else None
+            )
+
+        first_params, second_params = self._divided(params)
+        first = fit_step(self.embedder, problem, first_params)
+        if first.embedding is None:
+            raise InputError(f"{self.embedder.name} gave no embedding to cluster.")
+        if first.embedding.size == 0:
+            raise RefusalError(f"{self.embedder.name} found no axis in which to cluster.")
+        signs = _signs(first.embedding)
+        scores = replace(
+            as_problem(first.embedding * signs),
+            ids=problem.ids,
+            shared_stream=problem.shared_stream,
+        )
+        second = fit_step(self.clusterer, scores, second_params)
+        if second.labels is None:
+            raise InputError(f"{self.clusterer.name} gave no labels. Does it lack k?")
+        components = {
+            _prefix(self.embedder) + name: _turned(value, signs)
+            if self.embedder.spec.shapes.get(name) is Shape.EMBEDDING
+            else value
+            for name, value in first.values.items()
+        }
+        project = first.transformer and partial(_projected, first.transformer, signs)
+        return replace(
+            second,
+            embedding=scores.numbers,
+            values=components | {**second.values},
+            warnings=first.warnings + second.warnings,
+            seconds=first.seconds + second.seconds,
+            peak_bytes=max(filter(None, (first.peak_bytes, second.peak_bytes)), default=None),
+            next_runif=second.next_runif if self.clusterer.spec.random else first.next_runif,
+            source=second.source if first.source == "live" else first.source,
+            versions={**first.versions, **second.versions},
+            transformer=project,
+            predictor=project
+            and second.predictor
+            and partial(_assigned, project, second.predictor),
+        )
+
+
+def _signs(embedding: Floats) -> Floats:
+    """Signs that make each axis's largest score positive, so that every engine's centres agree."""
+    sizes = np.abs(embedding)
+    rows = (sizes >= _NEARLY * sizes.max(axis=0)).argmax(axis=0)
+    return np.where(embedding[rows, np.arange(len(rows))] < 0, -1.0, 1.0)
+
+
+def _turned(axes: Floats, signs: Floats) -> Floats:
+    turned = np.array(axes, dtype=np.float64)
+    turned[..., : len(signs)] *= signs[: turned.shape[-1]]
+    return turned
+
+
+def _projected(transform: Callable[[Any], Floats], signs: Floats, new: Floats) -> Floats:
+    return transform(new) * signs
+
+
+def _assigned(project: Callable[[Any], Floats], predict: Callable[[Any], Any], new: Floats) -> Any:
+    return predict(project(new))

@@ -1,0 +1,156 @@
+"""A scikit-learn estimator as a method."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils import get_tags
+
+from omiparity.adapters.choice import is_auto, with_k
+from omiparity.adapters.method import Method, PythonMethod
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.spec import DIMS, R_INTEGER_MAX, Gives, K, Spec, Takes
+from omiparity.core.arrays import Floats, Ints, as_floats
+from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.fit import Fit
+from omiparity.core.precomputed import Distances
+
+_PRECOMPUTED = dict.fromkeys(("metric", "dissimilarity"), Takes.DISTANCES) | dict.fromkeys(
+    ("kernel", "affinity"), Takes.KERNEL
+)
+
+
+def as_seed(random_state: int) -> int:
+    """The R seed that stands for one of numpy's, which go up to 2³² − 1."""
+    return random_state - 2**32 if random_state > R_INTEGER_MAX else random_state
+
+
+@dataclass(frozen=True)
+class EstimatorMethod(Method):
+    """Fits a clone of a clusterer, transformer, classifier or regressor, or of a Pipeline.
+
+    Parameters are the estimator's own. ``k`` stands for its ``n_clusters`` (a mixture's
+    ``n_components``), ``dims`` for ``n_components``, and the seed for every ``random_state``.
+    """
+
+    estimator: Any
+    engine = "sklearn"
+
+    def __post_init__(self) -> None:
+        estimator = self.estimator
+        predicts = is_classifier(estimator) or is_regressor(estimator)
+        clusters = hasattr(estimator, "fit_predict")
+        if not (predicts or clusters or hasattr(estimator, "fit_transform")):
+            raise InputError(f"{self.name} neither clusters, transforms, classifies nor regresses.")
+        precomputed = tuple(
+            kind
+            for leaf, kind in _PRECOMPUTED.items()
+            for value in self._named(leaf).values()
+            if isinstance(value, str) and value == "precomputed"
+        )
+        spec = Spec(
+            name=type(estimator).__name__,
+            summary="A scikit-learn estimator",
+            gives=Gives.VALUES if predicts else Gives.LABELS if clusters else Gives.EMBEDDING,
+            takes=precomputed[:1] or (Takes.OBSERVATIONS,),
+            random=bool(self._named("random_state")),
+            supervised=predicts or get_tags(estimator).target_tags.required,
+            finite=False,
+        )
+        object.__setattr__(self, "spec", spec)
+
+    @property
+    def name(self) -> str:
+        return type(self.estimator).__name__
+
+    def _named(self, leaf: str) -> dict[str, Any]:
+        """The parameters called `leaf`, at any depth."""
+        params = self.estimator.get_params()
+        return {name: value for name, value in params.items() if name.split("__")[-1] == leaf}
+
+    def default_seed(self) -> int | None:
+        states = self._named("random_state").values()
+        return next((as_seed(int(state)) for state in states if isinstance(state, Integral)), None)
+
+    def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        self._settings(with_k(given, 2) if is_auto(given) else given)
+        return dict(given)
+
+    def _settings(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        components = list(self._named("n_components"))
+        clusters = list(self._named("n_clusters") or self._named("k"))
+        if self.spec.gives is Gives.LABELS and not clusters and components:
+            final = self.estimator[-1] if hasattr(self.estimator, "steps") else self.estimator
+            clusters = [components.pop()] if "n_components" in final.get_params() else []
+        known, settings = self.estimator.get_params(), {}
+        aliases = {K.name: (K, clusters[-1:]), DIMS.name: (DIMS, components[-1:])}
+        for name, value in params.items():
+            if name.split("__")[-1] == "random_state":
+                raise InputError(f"Give {self.name} its {name} as the seed.")
+            if name not in known and name in aliases and aliases[name][1]:
+                param, (name,) = aliases[name]
+                if name in params:
+                    raise InputError(f"{self.name} got both {param.name} and {name}.")
+                value = param.checked(value, self.name)
+            if name not in known:
+                raise unknown_name(f"parameter of {self.name}:", name, known)
+            settings[name] = value
+        return settings
+
+    def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
+        # Without another seed, each part keeps the random_state that it was given.
+        keep = problem.seed == self.default_seed()
+        states = {
+            name: problem.random_state
+            for name, state in self._named("random_state").items()
+            if not (keep and isinstance(state, Integral))
+        }
+        model = clone(self.estimator).set_params(**self._settings(params), **states)
+        method = PythonMethod(self.spec, partial(self._fit, model), self.engine)
+        return method.run(problem, {}, time_limit)
+
+    def _fit(self, model: Any, problem: Problem) -> Fit:
+        # Copies, since an estimator may be set to work in place.
+        x = problem.x.square() if isinstance(problem.x, Distances) else problem.numbers.copy()
+        y = None if problem.y is None else np.array(problem.y)
+        labels = embedding = None
+        if self.spec.gives is Gives.LABELS:
+            labels = _from_one(model.fit_predict(x, y))
+        elif self.spec.gives is Gives.EMBEDDING:
+            embedding = _scores(model.fit_transform(x, y))
+        else:
+            model.fit(x, y)
+        predictor = _on_copy(model, "predict", np.asarray if labels is None else _from_one)
+        final = model[-1] if hasattr(model, "steps") else model
+        return Fit(
+            labels=labels,
+            embedding=embedding,
+            values={
+                name.removesuffix("_"): value
+                for name, value in vars(final).items()
+                if name.endswith("_") and not name.startswith(("_", "labels_", "embedding_"))
+                if isinstance(value, np.ndarray | np.number | int | float)
+            },
+            predictor=predictor,
+            transformer=None if embedding is None else _on_copy(model, "transform", _scores),
+        )
+
+
+def _from_one(labels: Any) -> Ints:
+    """Clusters from 1, and 0 for what scikit-learn marks as noise."""
+    return np.maximum(np.asarray(labels, dtype=np.int64) + 1, 0)
+
+
+def _scores(transformed: Any) -> Floats:
+    scores = as_floats(transformed, "The estimator's output")
+    return scores.reshape(len(scores), -1)
+
+
+def _on_copy(model: Any, name: str, convert: Callable[[Any], Any]) -> Callable[[Any], Any] | None:
+    if not hasattr(model, name):
+        return None
+    return lambda new: convert(getattr(model, name)(new.copy()))

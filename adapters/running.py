@@ -1,0 +1,79 @@
+"""Runs a method on a problem: its parameters, its seed and the checks that engines share."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from omiparity.adapters.choice import choose_k, is_auto, with_k
+from omiparity.adapters.method import InR, Method
+from omiparity.adapters.numerics.stream import checked_seed
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.r.stream_state import lent_to
+from omiparity.adapters.spec import R_INTEGER_MAX
+from omiparity.core.fit import Fit
+
+
+def fit_problem(
+    method: Method,
+    problem: Problem,
+    given: Mapping[str, Any],
+    seed: int | None = None,
+    time_limit: float | None = None,
+) -> Fit:
+    """As ``op.fit``, for input that is converted already."""
+    params = method.resolve(given)
+    seed = method.default_seed() if seed is None else checked_seed(seed)
+    if not method.spec.random:
+        seed = None
+    elif seed is None:
+        seed = secrets.randbelow(R_INTEGER_MAX)
+    problem = replace(problem, seed=seed)
+    problem.check(method.spec, method.name)
+    if is_auto(params) and not method.delegates_k:
+        _check(method, problem, method.resolve(with_k(params, 2)))
+        attempt = partial(_attempt, method, time_limit)
+        result = choose_k(attempt, method.spec, problem, params, method.name)
+    else:
+        result = _run(method, problem, params, time_limit)
+    return replace(
+        result,
+        method=method.name,
+        params=params,
+        seed=seed,
+        ids=problem.ids,
+        warnings=tuple(dict.fromkeys(problem.warnings + result.warnings)),
+        predictor=result.predictor and partial(_on_new_rows, result.predictor, problem),
+        transformer=result.transformer and partial(_on_new_rows, result.transformer, problem),
+    )
+
+
+def _attempt(
+    method: Method, time_limit: float | None, problem: Problem, given: Mapping[str, Any]
+) -> Fit:
+    """One of several runs, each of which finds the stream where the first found it."""
+    problem = replace(problem, shared_stream=deepcopy(problem.shared_stream))
+    return _run(method, problem, method.resolve(given), time_limit)
+
+
+def _check(method: Method, problem: Problem, params: Mapping[str, Any]) -> None:
+    if method.spec.check is not None:
+        method.spec.check(problem, params)
+
+
+def _run(
+    method: Method, problem: Problem, params: Mapping[str, Any], time_limit: float | None
+) -> Fit:
+    _check(method, problem, params)
+    stream = problem.shared_stream
+    if stream is None or not method.spec.random or not isinstance(method, InR):
+        return method.run(problem, params, time_limit)
+    with lent_to(method.session(), stream, method.needs):
+        result = method.run(replace(problem, seed=None), params, time_limit)
+    return replace(result, next_runif=deepcopy(stream).runif(1)[0])
+
+
+def _on_new_rows(apply: Callable[[Any], Any], problem: Problem, new: Any) -> Any:
+    return apply(problem.new_rows(new))
