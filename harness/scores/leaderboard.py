@@ -105,7 +105,8 @@ def leaderboard(
     labels = cache(lambda row: labels_of(row) if ok[row] else None)
     # A method that works but gives no clusters, such as an embedding, is not in this contest.
     works = ok.groupby(runs["method"]).transform("any")
-    clusters = runs[names].notna().any(axis=1) | [labels(row) is not None for row in runs.index]
+    labelled = np.array([labels(row) is not None for row in runs.index], bool)
+    clusters = runs[names].notna().any(axis=1) | labelled
     runs = runs[clusters.groupby(runs["method"]).transform("any") | ~works]
 
     found: dict[str, list[dict[str, Any]]] = {name: [] for name in _COLUMNS}
@@ -185,7 +186,7 @@ def _ranks(
 
 
 def _between_methods(runs: pd.DataFrame, labels: LabelsOf) -> Iterator[dict[str, Any]]:
-    runs = runs[[labels(row) is not None for row in runs.index]]
+    runs = runs.loc[[row for row in runs.index if labels(row) is not None]]
     asked = [json.loads(params).get("k") for params in runs["params"]]
     ks = [
         k if isinstance(k, int) else pd.Series(labels(row)).nunique()

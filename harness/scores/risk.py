@@ -15,9 +15,6 @@ from omiparity.core.compiled import lean_kernel
 from omiparity.scores.followup import FollowUp
 from omiparity.scores.resampling import Codes
 
-# A window of WIDTH values on this is one cluster's indicator.
-_INDICATORS = np.eye(1, 2 * WIDTH + 1, WIDTH)[0]
-
 
 @dataclass(frozen=True, eq=False)
 class Risk:
@@ -76,7 +73,13 @@ def _terms(slot: Ints, event: Bools, rho: float) -> tuple[Floats, Floats, Floats
 
 def workspace(k: int) -> tuple[Floats, Floats, Floats]:
     """The last three arguments of :func:`statistic`, for one thread."""
-    return np.empty(k), np.empty((k, -(-k // WIDTH) * WIDTH)), _INDICATORS
+    padded = -(-k // WIDTH) * WIDTH
+    # Lanes that straddle two cache lines are slow to read back, so these start on a line.
+    room = np.zeros(2 * k * padded + WIDTH)
+    start = -room.ctypes.data // room.itemsize % WIDTH
+    pairs, indicators = room[start : start + 2 * k * padded].reshape(2, k, padded)
+    np.fill_diagonal(indicators, 1.0)
+    return np.empty(k), pairs, indicators
 
 
 @lean_kernel
@@ -102,7 +105,7 @@ def statistic(
                 sums[np.uint32(cluster)] += scores[patient]
                 place = cluster * padded + panel
                 store(pairs, place, load(pairs, place) + splat(weights[patient]) * later)
-                later = later + load(indicators, WIDTH - min(max(cluster - panel, -1), WIDTH))
+                later = later + load(indicators, place)
     for a in range(k):
         for b in range(a + 1, k):
             pairs[a, b] += pairs[b, a]
