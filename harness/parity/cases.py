@@ -21,6 +21,9 @@ BATTERY = (
     "clusters",
     "noise",
     "ties",
+    "ties of 0 and 1",
+    "ties on a line",
+    "ties on a grid",
     "duplicate rows",
     "constant column",
     "more features than rows",
@@ -79,7 +82,8 @@ def battery_cases(
         if name in _OF_FEATURES and kind is not Takes.OBSERVATIONS:
             continue
         if name != "other seeds":
-            yield Case(name, _as_kind(x, kind, like, exact=name == "ties"), params, (seed,))
+            exact = name.startswith("ties")
+            yield Case(name, _as_kind(x, kind, like, exact=exact), params, (seed,))
         elif spec.random:
             for other in (2, 3, 42):
                 noise = np.random.RandomState(other).normal(size=x.shape)
@@ -129,8 +133,13 @@ def _matrices(n: int, p: int, k: int) -> dict[str, Floats]:
         "one row": clusters[:1],
         "two rows": clusters[:2],
         "other seeds": noise,
+        "ties of 0 and 1": rng.randint(0, 2, (n, p)).astype(np.float64),
+        # Every neighbour is equally far, so the tie rule decides even the largest clusters.
+        "ties on a line": np.outer(rng.permutation(n), np.arange(1.0, p + 1)),
     }
     if p > 1:
+        grid = np.column_stack(np.divmod(rng.permutation(n), 4.0))
+        matrices["ties on a grid"] = np.pad(grid, ((0, 0), (0, p - 2)), "wrap")
         matrices["one column"] = clusters[:, :1]
     if k > 2:
         matrices["k rows"] = clusters[:k]

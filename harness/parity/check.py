@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from omiparity.adapters.method import Method
+from omiparity.adapters.method import InR, Method
 from omiparity.adapters.numerics.stream import checked_seed
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
@@ -229,13 +229,14 @@ def _answers(
         answers.append(reference.answer(case))
         if case.is_own and _is_bad_input(outcome := answers[-1].outcomes[0]):
             raise outcome
-    if all(_is_bad_input(outcome := one.outcomes[0]) for one in answers):
-        raise outcome
+    complaints = [one.outcomes[0] for one in answers if _is_bad_input(one.outcomes[0])]
+    if len(complaints) == len(answers):
+        raise complaints[0]
     if store and mode == "record":
         answers = list(map(reference.measured, answers))
         store.write(answers)
-    in_r = isinstance(method, RMethod | RFunction)
-    return _Source(answers, method.session().versions(method.needs) if in_r else {}, reference)
+    versions = method.session().versions(method.needs) if isinstance(method, InR) else {}
+    return _Source(answers, versions, reference)
 
 
 def _is_bad_input(outcome: Outcome) -> TypeGuard[InputError]:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from omiparity.core.arrays import Bools, Floats
 from omiparity.core.precomputed import Distances, Kernel
@@ -57,7 +56,7 @@ def as_array(value: Any) -> tuple[NDArray[Any], bool]:
     """Floats with NaN, or else objects with None, and whether they are to be matched exactly."""
     if isinstance(value, Distances | Kernel):
         return value.condensed if isinstance(value, Distances) else value.matrix, False
-    if issparse(value):
+    if hasattr(value, "toarray"):
         return as_array(value.toarray())
     if isinstance(value, np.ma.MaskedArray):
         array, exact = as_array(value.data)

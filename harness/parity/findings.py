@@ -140,7 +140,7 @@ class PortCheck:
         if self.not_compared:
             lines.append(f"Not compared: {', '.join(self.not_compared)}.")
         if len(self.versions) > 1:
-            lines.append(f"R itself moved on {len(self.r_changes)} cases.")
+            lines.append(f"R itself moved on {len(self.r_changes) or 'none'} of the cases.")
         for name, change in self.r_changes.items():
             lines += [f"  {name}: {change.verdict}", *(f"    {one}" for one in change.reasons())]
         lines += self.conclusions

@@ -1,7 +1,6 @@
 """R's answers in files, for checks where there is no R. docs/ports.md specifies the format."""
 
 import json
-import os
 import re
 import zlib
 from base64 import b64decode, b64encode
@@ -9,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from secrets import token_hex
 from typing import Any
 
 import numpy as np
@@ -21,6 +19,7 @@ from omiparity.adapters.r.worker import Wire
 from omiparity.adapters.user_methods import RFunction, VectorProblem
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, RefusalError, RUnavailableError, WorkerError
+from omiparity.core.files import write_json
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
 from omiparity.parity.cases import Case
@@ -86,10 +85,7 @@ class Recordings:
             ],
         }
         path = self._path([one.case for one in answers])
-        self.folder.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{token_hex(4)}.part")
-        draft.write_text(json.dumps(recording, indent=1) + "\n", encoding="utf-8")
-        draft.replace(path)
+        write_json(path, recording)
         return path
 
     def read(self, cases: Sequence[Case]) -> tuple[list[Answered], dict[str, str]]:
@@ -105,7 +101,7 @@ class Recordings:
             except (ValueError, LookupError, TypeError, AttributeError, zlib.error) as error:
                 reasons.append(f"The recording {path} is damaged: {error!r}.")
         missing = (
-            f"{os.fspath(self.folder)} has no recording of {self.method.name} for these inputs, "
+            f"{self.folder} has no recording of {self.method.name} for these inputs, "
             "parameters and seeds."
         )
         raise RecordingError(f"{reasons[0] if reasons else missing} {_HOW_TO_REFRESH}")

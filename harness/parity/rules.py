@@ -48,7 +48,7 @@ class Rules:
         """These rules with a user's declarations. A field that is mapped is required."""
         for shape in shapes.values():
             if shape not in list(Shape):
-                raise unknown_name("kind of field", shape, Shape)
+                raise unknown_name("kind of field", shape, map(str, Shape))
         declared = {name: Shape(shape) for name, shape in shapes.items()}
         declared |= {python_name(name): shape for name, shape in declared.items()}
         mapped = {python_name(ours): python_name(theirs) for ours, theirs in names.items()}

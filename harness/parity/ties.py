@@ -21,8 +21,10 @@ def tie_at(result: FieldResult, problem: Problem, reference: Fit, rules: Rules) 
     size = as_array(fields[result.name])[0].shape
     if shape is Shape.EMBEDDING and len(size) == 2 and rules.spectrum in fields:
         return _at_axis(result.place % size[1], as_array(fields[rules.spectrum])[0])
-    by_row = shape in (Shape.PARTITION, Shape.NUMBERS) and size == (len(problem.x),)
-    return _at_row(result.place, problem) if by_row else ""
+    if shape not in (Shape.PARTITION, Shape.NUMBERS) or size != (len(problem.x),):
+        return ""
+    # Only a partition's elements are known to stand for the input's rows.
+    return _at_row(result.place, problem, "lies" if shape is Shape.PARTITION else "may lie")
 
 
 def _at_axis(axis: int, spectrum: Floats) -> str:
@@ -34,7 +36,7 @@ def _at_axis(axis: int, spectrum: Floats) -> str:
     return f"No tie lies there: the eigenvalue of component {axis + 1} stands apart"
 
 
-def _at_row(row: int, problem: Problem) -> str:
+def _at_row(row: int, problem: Problem, lies: str) -> str:
     x = problem.x
     with np.errstate(all="ignore"):
         if isinstance(x, Distances):
@@ -48,9 +50,9 @@ def _at_row(row: int, problem: Problem) -> str:
     if len(others) == 0 or not np.isfinite(gaps).all():
         return ""
     if gaps[others[0]] == 0:
-        return f"A tie lies there: row {name(row)} repeats row {name(others[0])}"
+        return f"A tie {lies} there: input row {name(row)} repeats row {name(others[0])}"
     equal = np.flatnonzero(np.diff(gaps[others]) <= _TIED * gaps[others[1:]])
     if len(equal):
         a, b = map(name, others[equal[0] : equal[0] + 2])
-        return f"A tie may lie there: row {name(row)} is equally far from rows {a} and {b}"
-    return f"Row {name(row)} has no tie among its distances to the other rows"
+        return f"A tie may lie there: input row {name(row)} is equally far from rows {a} and {b}"
+    return f"Input row {name(row)} has no tie among its distances to the other rows"

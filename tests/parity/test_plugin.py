@@ -1,0 +1,75 @@
+"""The plugin, in a copy of the example project."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "port_project"
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = shutil.copytree(EXAMPLE, tmp_path / "project", ignore=shutil.ignore_patterns("__py*"))
+    # A process for each check would double the time of these tests.
+    tests = folder / "tests" / "test_rnorms.py"
+    tests.write_text(tests.read_text().replace("(20, 8)", "(20, 8), isolate=False"))
+    return folder
+
+
+def run(project, *options, with_r=True):
+    variables = {name: text for name, text in os.environ.items() if not name.startswith("PYTEST_")}
+    variables |= {} if with_r else {"OMIPARITY_HOME": str(project / "none"), "OMIPARITY_R": "4.5"}
+    command = [sys.executable, "-m", "pytest", "-p", "omiparity.pytest_plugin", *options]
+    return subprocess.run(
+        command, cwd=project, env=variables, capture_output=True, text=True
+    ).stdout
+
+
+def test_without_r_the_recordings_judge_and_speed_is_skipped(project):
+    port = project / "rnorms.py"
+    port.write_text(port.read_text().replace("axis=0) - 1, 1)", "axis=0), 1)"))
+    said = run(project, "-rsf", with_r=False)
+    assert "1 failed, 1 passed, 1 skipped" in said, said
+    assert "√(n/(n−1)) for n = 20" in said
+    assert "speed was not measured: The R environment '4.5' is not installed" in said
+
+
+def test_under_xdist_speed_is_skipped_and_live_r_is_required(project):
+    said = run(project, "-n1", "--parity=live", "-k", "robust", "--tb=short", with_r=False)
+    assert "1 failed, 1 skipped" in said, said
+    assert "xdist" in said.partition("speed was not measured")[2]
+
+
+@pytest.mark.live_r
+def test_recording_and_timing(project):
+    shutil.rmtree(project / "tests" / "recordings")
+    (project / "tests" / "test_slow.py").write_text(
+        "import time\n"
+        "def test_slow(parity):\n"
+        "    port = lambda x: time.sleep(0.2)\n"
+        "    parity.assert_speed(port, 'base::sum', [1.0], at_least=1, rounds=2)\n"
+    )
+    options = "--parity=record", "--benchmark-json=times.json", "--tb=short", "-k", "scale or slow"
+    said = run(project, *options)
+    assert "1 failed, 1 passed" in said, said
+    assert "times as fast as base::sum, not 1" in said
+    assert len(list((project / "tests" / "recordings").glob("base-scale-*.json"))) == 1
+    times = json.loads((project / "times.json").read_text())["benchmarks"][0]["extra_info"]
+    assert len(times["reference_seconds"]) == 2
+    assert min(times["port_seconds"]) >= 0.2
+
+
+def test_an_unused_plugin_imports_nothing_heavy(project):
+    (project / "tests" / "test_light.py").write_text(
+        "import sys\n"
+        "def test_light():\n"
+        "    assert not {'pandas', 'numba', 'scipy', 'omiparity.parity'} & set(sys.modules)\n"
+    )
+    said = run(project, "--parity=replay", "-k", "light or faster")
+    assert "1 passed, 1 skipped" in said, said
+    assert "a replay has no R to time" in said
