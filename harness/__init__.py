@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from omiparity.core.fit import Fit as Fit
     from omiparity.core.precomputed import Distances as Distances
     from omiparity.core.precomputed import Kernel as Kernel
+    from omiparity.core.results import read_results as read_results
     from omiparity.parity.check import check_port as check_port
     from omiparity.parity.comparison import compare as compare
     from omiparity.scores import agreement as agreement
@@ -26,8 +27,10 @@ if TYPE_CHECKING:
     from omiparity.scores import cophenetic_correlation as cophenetic_correlation
     from omiparity.scores import enrichment as enrichment
     from omiparity.scores import logrank as logrank
+    from omiparity.scores import silhouette as silhouette
     from omiparity.scores import stability as stability
     from omiparity.scores.cross_validation import cross_validate as cross_validate
+    from omiparity.study.runner import run as run
 
 # Imported on first use: numba, pandas and scipy would cost every command a second.
 _EXPORTS = {
@@ -51,6 +54,9 @@ _EXPORTS = {
     "enrichment": "scores",
     "fit": "adapters.fitting",
     "logrank": "scores",
+    "silhouette": "scores",
+    "read_results": "core.results",
+    "run": "study.runner",
     "stability": "scores",
 }
 

@@ -9,6 +9,7 @@ from omiparity.scores.agreements import (
 from omiparity.scores.clinical import enrichment
 from omiparity.scores.curves import cluster_survival, kaplan_meier
 from omiparity.scores.search import BestOfSearch, best_of_search
+from omiparity.scores.separation import silhouette
 from omiparity.scores.subsampling import Stability, stability
 from omiparity.scores.survival import LogRank, logrank
 
@@ -25,5 +26,6 @@ __all__ = [
     "kaplan_meier",
     "logrank",
     "pairwise_agreement",
+    "silhouette",
     "stability",
 ]

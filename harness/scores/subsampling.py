@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omiparity.adapters.chain import Chain
+from omiparity.adapters.choice import is_auto
 from omiparity.adapters.fitting import as_method, fit_problem
 from omiparity.adapters.method import Method
 from omiparity.adapters.numerics.distances import METRIC, POWER, dist
 from omiparity.adapters.numerics.stream import RStream, checked_seed
 from omiparity.adapters.problem import Problem, as_problem
-from omiparity.adapters.spec import R_INTEGER_MAX, Shape, Takes
+from omiparity.adapters.spec import R_INTEGER_MAX, Takes
 from omiparity.core.arrays import Floats, Ids, Ints
 from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
@@ -134,6 +136,8 @@ def stability(
     n_subsamples = checked_count(n_subsamples, "n_subsamples")
     seed = checked_seed(seed_or_drawn(seed))
     method, problem = as_method(method), as_problem(x, y)
+    arrays = {param.name for param in method.spec.params if param.kind is np.ndarray}
+    params |= {name: np.asarray(params[name]) for name in arrays if type(params.get(name)) is list}
     if over != "features":
         problem, params = _with_distances(method, problem, params)
     fit = fit or fit_problem(method, problem, params, seed, time_limit)
@@ -191,18 +195,23 @@ def _clusters_of(fit: Fit, problem: Problem) -> tuple[Ints, list[Any]]:
 def _with_distances(
     method: Method, problem: Problem, given: dict[str, Any]
 ) -> tuple[Problem, dict[str, Any]]:
-    """A tree on R's distances sees nothing else of the data, so they are computed once."""
-    spec = method.spec
+    """Where a method sees nothing of the data but their distances, compute those once."""
+    spec, names = method.spec, (METRIC.name, POWER.name)
     on_dist = METRIC in spec.params and Takes.DISTANCES in spec.takes
-    ours = method.engine in ("py", "r") and Shape.TREE in spec.shapes.values()
-    if not (on_dist and ours and problem.kind is Takes.OBSERVATIONS):
+    ours = method.engine in ("py", "r") and not isinstance(method, Chain)
+    # Another such parameter, as pam's stand, makes a distance depend on the other rows.
+    pairwise = not any(given.get(name) for name in spec.distance_params if name not in names)
+    if not (on_dist and ours and pairwise and problem.kind is Takes.OBSERVATIONS) or is_auto(given):
         return problem, given
     params = method.resolve(given)
     problem.check(spec, method.name)
     if spec.check is not None:
         spec.check(problem, params)
-    distances = Distances(dist(problem.numbers, params[METRIC.name], params[POWER.name]))
-    rest = {name: value for name, value in given.items() if name not in (METRIC.name, POWER.name)}
+    if spec.distances is None:
+        distances = Distances(dist(problem.numbers, params[METRIC.name], params[POWER.name]))
+    else:
+        distances = Distances(spec.distances(problem, params))
+    rest = {name: value for name, value in given.items() if name not in names}
     return replace(problem, x=distances, features=None), rest
 
 
@@ -254,7 +263,7 @@ def _cut(params: Mapping[str, Any], chosen: Ints, total: int, axis: int) -> dict
     """Arrays with an entry for each row or feature, such as weights, follow the subsample."""
     return {
         name: np.take(np.asarray(value), chosen, axis)
-        if np.shape(value)[axis : axis + 1] == (total,)
+        if getattr(value, "shape", ())[axis : axis + 1] == (total,)
         else value
         for name, value in params.items()
     }

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field
 
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, unknown_name
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
+from omiparity.datasets.settings import OneOrMore, Settings
 from omiparity.scores.agreements import agreement
 from omiparity.scores.clinical import enrichment
 from omiparity.scores.curves import kaplan_meier
 from omiparity.scores.resampling import MAX_RESAMPLES
+from omiparity.scores.separation import silhouette
 from omiparity.scores.subsampling import N_SUBSAMPLES, stability
 from omiparity.scores.survival import logrank
 from omiparity.scores.variables import without_missing
@@ -32,7 +34,7 @@ _LARGEST_CONSENSUS = 2000  # rows, beyond which PAC would cost more than the ref
 _Scored = tuple[dict[str, Any], dict[str, Any]]
 
 
-class ScoreSettings(BaseModel):
+class ScoreSettings(Settings):
     """The ``[scores]`` table of a study file.
 
     Attributes
@@ -47,7 +49,7 @@ class ScoreSettings(BaseModel):
         As in :func:`stability`. With 0 subsamples, stability is not scored.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False)
 
     n_resamples: int | None = Field(None, ge=1, strict=True)
     max_resamples: int = Field(MAX_RESAMPLES, ge=1, strict=True)
@@ -58,18 +60,10 @@ class ScoreSettings(BaseModel):
     strata: str | None = None
     correction: Literal["bonferroni", "bh"] = "bonferroni"
     alpha: float = Field(0.05, ge=1e-6, lt=1)
-    variables: tuple[str, ...] | None = None
+    variables: OneOrMore[str] | None = None
     n_subsamples: int = Field(N_SUBSAMPLES, ge=0, strict=True)
     fraction: float = Field(0.8, gt=0, lt=1)
     over: Literal["samples", "features", "seeds"] = "samples"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_the_nearest(cls, given: Any) -> Any:
-        for name in given if isinstance(given, dict) else ():
-            if name not in cls.model_fields:
-                raise unknown_name("score setting", name, cls.model_fields)
-        return given
 
     def check(self, dataset: Dataset) -> Self:
         """Refuse names that `dataset` lacks, so that a study stops before it starts."""
@@ -111,11 +105,17 @@ class LabelScores:
 
 
 def score_labels(
-    labels: "pd.Series[Any]", dataset: Dataset, settings: ScoreSettings, seed: int
+    labels: "pd.Series[Any]",
+    dataset: Dataset,
+    settings: ScoreSettings,
+    seed: int,
+    *,
+    note_absent: bool = True,
 ) -> LabelScores:
     """Score `labels`, indexed by identifier, against all that `dataset` knows of its samples.
 
     ``details`` has ``logrank``, ``curves``, ``enrichment`` and ``classes``, where they exist.
+    With `note_absent`, the notes say if there is no survival or clinical table.
     """
     sizes = labels.value_counts().loc[lambda counts: counts > 0]
     shape = {"n_clusters": len(sizes), "smallest_cluster": sizes.min()}
@@ -127,7 +127,7 @@ def score_labels(
     if dataset.classes is not None:
         parts["Classes"] = lambda: _classes(labels, dataset)
     tables = {"survival": dataset.survival, "clinical": dataset.clinical}
-    absent = " or ".join(name for name, table in tables.items() if table is None)
+    absent = " or ".join(name for name, table in tables.items() if table is None and note_absent)
     return _gathered(LABEL_COLUMNS, parts, [f"There is no {absent} data."] if absent else [])
 
 
@@ -155,6 +155,15 @@ def score_stability(
         return columns, {"jaccard": found.jaccard.rename("jaccard").reset_index()}
 
     return _gathered(STABILITY_COLUMNS, {"Stability": part} if settings.n_subsamples else {}, [])
+
+
+def score_silhouette(x: Any, labels: Any) -> LabelScores:
+    """The column ``silhouette``. Pass a view's ``Distances`` to compute them only once."""
+
+    def part() -> _Scored:
+        return {"silhouette": silhouette(x, labels).mean()}, {}
+
+    return _gathered(("silhouette",), {"Silhouette": part}, [])
 
 
 def _gathered(

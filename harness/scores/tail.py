@@ -18,6 +18,7 @@ from omiparity.scores.resampling import (
     Codes,
     PValue,
     below,
+    binomial_interval,
     key_of,
     lowest_tie,
     scrambled,
@@ -40,8 +41,8 @@ def estimate_tail(risk: Risk, codes: Codes, observed: float, seed: int, plain: P
     estimates, ceilings = np.array(runs).T
     if np.count_nonzero(estimates) >= 0.75 * _POPULATIONS:
         pvalue, factor = _mean_and_factor(estimates)
-        agrees = pvalue / factor <= plain.interval[1] and pvalue * factor >= plain.interval[0]
-        if factor <= _WIDEST and agrees:
+        low, high = binomial_interval(plain.n_extreme, plain.n_resamples, 0.9999)
+        if factor <= _WIDEST and low / factor <= pvalue <= high * factor:
             interval = pvalue / factor, min(pvalue * factor, 1.0)
             return replace(plain, pvalue=pvalue, interval=interval, estimator="splitting")
     if plain.n_extreme:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omiparity.core.errors import RefusalError, listing
+from omiparity.datasets.cells import words
 
 _MISSING = re.compile(
     r"\[?(not (available|applicable|evaluated|reported|assessed|specified|known)|unknown|missing"
@@ -85,7 +86,7 @@ def without_missing(column: "pd.Series[Any]") -> "pd.Series[Any]":
 
 
 def _refuse_by_name(name: str) -> None:
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    text = " ".join(words(name))
     for kind, pattern in _NOT_LABELS.items():
-        if pattern.search(words) and not (kind == "a date" and _NUMBER_OF_SOMETHING.search(words)):
+        if pattern.search(text) and not (kind == "a date" and _NUMBER_OF_SOMETHING.search(text)):
             raise RefusalError(f"its name is that of {kind}")

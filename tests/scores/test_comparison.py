@@ -130,7 +130,9 @@ def study(n_datasets):
 def test_leaderboard_takes_the_median_seed_and_ranks_failures_last():
     board = leaderboard(*study(5))
     for score in ("logrank_pvalue", "n_enriched", "ari"):
-        means = board.mean_ranks.query("score == @score").set_index("method")["mean_rank"]
+        means = board.mean_ranks[board.mean_ranks["score"] == score].set_index("method")[
+            "mean_rank"
+        ]
         assert means.to_dict() == {"truth": 1.5, "twin": 1.5, "lucky": 3, "broken": 4}
     assert board.friedman["statistic"].tolist() == pytest.approx([15] * 4)
     assert set(board.ranks.query("method == 'broken'")["n_failed"]) == {3}

@@ -71,7 +71,7 @@ def test_statistics_are_rs(seed, k, levels):
     labels, values = rng.integers(0, k, 60), rng.integers(0, levels, 60).astype(float)
     r = in_r(
         """function(x, g) lapply(list(number = kruskal.test(x, g), text = chisq.test(x, g)),
-             function(r) list(chisq = unname(r$statistic), df = unname(r$parameter), p = r$p.value))""",
+          \\(r) list(chisq = unname(r$statistic), df = unname(r$parameter), p = r$p.value))""",
         *(values, labels),
     )
     clinical = {"number": values, "text": [f"level {value}" for value in values]}

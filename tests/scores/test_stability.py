@@ -53,6 +53,26 @@ def test_distances_are_computed_once_and_change_nothing(monkeypatch):
     np.testing.assert_array_equal(once.refits, afresh.refits)
 
 
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("py:pam", {}), ("py:pam", {"stand": True}), ("py:hclust", {"k": "auto", "k_max": 4})],
+)
+def test_refits_are_plain_fits_of_the_subsamples(method, options):
+    x, options = blobs(30, 4, spread=0.7) * [1, 5, 1, 9], {"k": 3} | options
+    stream = op.RStream(4)
+    for refit in op.stability(method, x, seed=4, n_subsamples=4, **options).refits:
+        rows = stream.sample(30, 24) - 1
+        np.testing.assert_array_equal(refit[rows] + 1, op.fit(method, x[rows], **options).labels)
+
+
+def test_silhouette_is_scikit_learns_on_the_labelled_rows():
+    x = pd.DataFrame(blobs(20, 3)).add_prefix("s", axis=0)
+    labels = pd.Series(np.arange(20) % 3, x.index)[:2:-1]
+    expected = metrics.silhouette_samples(x.loc[labels.index], labels)
+    for data in (x, op.Distances(pdist(x), x.index)):
+        np.testing.assert_allclose(op.silhouette(data, labels)[labels.index], expected)
+
+
 def test_consensus_pac_and_rand_follow_their_definitions():
     x = pd.DataFrame(blobs(25, 3, spread=0.7)).add_prefix("s", axis=0)
     fit = op.fit("py:hclust", x, k=3)

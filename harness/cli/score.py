@@ -1,0 +1,165 @@
+"""``omiparity score``: score a clustering that was made elsewhere."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from omiparity.cli import FAILED
+from omiparity.cli._options import EXISTING_FILE, _settings, json_option, set_option
+from omiparity.cli._output import print_json, print_table, say
+from omiparity.core.errors import InputError, unknown_name
+
+_READERS = {
+    "labels": "read_labels",
+    "survival": "read_survival",
+    "clinical": "read_clinical",
+    "classes": "read_labels",
+    "data": "read_matrix",
+}
+# The column that each file should fill.
+_SCORES = {
+    "survival": "logrank_pvalue",
+    "clinical": "n_enriched",
+    "classes": "ari",
+    "data": "silhouette",
+}
+
+
+@click.command()
+@click.argument("labels", type=EXISTING_FILE)
+@click.option("--survival", type=EXISTING_FILE, help="Times and events, for the log-rank test.")
+@click.option("--clinical", type=EXISTING_FILE, help="Variables to test for enrichment.")
+@click.option("--classes", type=EXISTING_FILE, help="Known classes, for ARI and NMI.")
+@click.option("--data", type=EXISTING_FILE, help="The clustered matrix, for the silhouette.")
+@click.option("--column", help="The column of LABELS to score, if it has several.")
+@click.option(
+    "--read",
+    multiple=True,
+    metavar="FILE.NAME=VALUE",
+    callback=_settings,
+    help="How to read a file, such as survival.time=PFI.time. May be repeated.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="For the permutations.")
+@set_option
+@json_option
+def command(
+    column: str | None,
+    read: dict[str, Any],
+    seed: int,
+    params: dict[str, Any],
+    as_json: bool,
+    **paths: Path | None,
+) -> None:
+    """Score a clustering that was made elsewhere.
+
+    --set takes the keys of a study's [scores] table, such as horizon=1825 or strata=stage.
+    """
+    from omiparity.core.dataset import Dataset
+    from omiparity.scores.curves import cluster_survival
+    from omiparity.scores.summary import ScoreSettings, score_labels, score_silhouette
+
+    files = {role: path for role in _READERS if (path := paths[role])}
+    if len(files) == 1:
+        raise InputError("Give at least one of --survival, --clinical, --classes and --data.")
+    settings = ScoreSettings.of(params)
+    tables, notes = _read(files, read | ({"labels.column": column} if column else {}))
+    for note in notes:
+        say(note)
+    labels, survival = tables["labels"], tables.get("survival")
+    dataset = Dataset("the files", {}, survival, tables.get("clinical"), tables.get("classes"))
+    found = score_labels(labels, dataset, settings.check(dataset), seed, note_absent=False)
+    if "data" in tables:
+        found |= score_silhouette(tables["data"], labels)
+    result = found.columns | found.details | {"seed": seed, "inputs": notes}
+    if survival is not None and "logrank" in result:
+        strata, horizon = settings.survival_options(dataset)["strata"], settings.horizon
+        table = cluster_survival(
+            survival["time"], survival["event"], labels, strata=strata, horizon=horizon
+        )
+        result["clusters"] = table.reset_index()
+    (print_json if as_json else _show)(result)
+    if any(result[name] is None for role, name in _SCORES.items() if role in files):
+        raise SystemExit(FAILED)
+
+
+def _read(files: dict[str, Path], given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    from omiparity import datasets
+
+    settings: dict[str, dict[str, Any]] = {role: {} for role in files}
+    for key, value in given.items():
+        role, _, name = key.partition(".")
+        if role not in files:
+            raise unknown_name("file in --read:", role, files)
+        settings[role][name] = value
+    tissue = settings["labels"].get("tissue", "tumour")
+    tables: dict[str, Any] = {}
+    for role, path in files.items():
+        hint = {"match": tables["labels"].index} if role == "data" else {}
+        reader = getattr(datasets, _READERS[role])
+        tables[role] = reader(path, **{"tissue": tissue} | settings[role] | hint)
+    notes = [note for table in tables.values() for note in table.attrs["notes"]]
+    tables, said = datasets.match_identifiers(tables, tissue=tissue)
+    return tables, [*notes, *said]
+
+
+def _show(result: dict[str, Any]) -> None:
+    if "logrank" in result:
+        _show_survival(result["logrank"], result["clusters"])
+    if "enrichment" in result:
+        _show_enrichment(result)
+    if result["ari"] is not None:
+        click.echo(
+            f"Known classes: ARI {result['ari']:.3f}, NMI {result['nmi']:.3f}; "
+            f"{result['classes_left_out']} samples left out"
+        )
+    if result.get("silhouette") is not None:
+        click.echo(f"Mean silhouette width: {result['silhouette']:.3f}")
+    if result["notes"]:
+        click.echo(result["notes"])
+
+
+def _show_survival(test: dict[str, Any], clusters: Any) -> None:
+    low, high = test["interval"]
+    found = f"p = {test['pvalue']:.2g} (95% interval {low:.2g} to {high:.2g})"
+    if test["estimator"] == "bound":
+        found = f"p ≤ {test['pvalue']:.2g}"
+    tail = ", then a tail estimate" if test["estimator"] == "splitting" else ""
+    click.echo(
+        f"Survival: {found} from {test['n_resamples']:,} permutations{tail}\n"
+        f"Log-rank χ² {test['statistic']:.2f} on {test['df']} df, asymptotic p "
+        f"{test['pvalue_asymptotic']:.2g}; {test['n']} patients, {test['n_left_out']} left out\n"
+    )
+
+    def median(row: Any) -> str:
+        return "not reached" if row.median == float("inf") else f"{row.median:g}"
+
+    def ratio(row: Any) -> Any:
+        ends = f"{row.hazard_ratio_low:.2f} to {row.hazard_ratio_high:.2f}"
+        return row.note or f"{row.hazard_ratio:.2f} ({ends})"
+
+    print_table(
+        ["Cluster", "Patients", "Events", "Median", "Hazard ratio"],
+        [(str(r.cluster), r.n, r.events, median(r), ratio(r)) for r in clusters.itertuples()],
+    )
+    click.echo()
+
+
+def _show_enrichment(result: dict[str, Any]) -> None:
+    click.echo(
+        f"Clinical variables: {result['n_enriched'] or 0} of {result['n_tested']} enriched; "
+        f"{result['clinical_left_out']} patients left out\n"
+    )
+    names = ("variable", "test", "n", "effect_size", "pvalue", "pvalue_adjusted")
+    print_table(
+        ["Variable", "Test", "Patients", "Effect size", "p", "Adjusted p", "Enriched"],
+        [
+            [*(row[name] for name in names), "yes" if row["enriched"] else "no"]
+            for row in result["enrichment"]
+            if not row["skipped"]
+        ],
+    )
+    for row in result["enrichment"]:
+        if row["skipped"]:
+            click.echo(f"Skipped {row['variable']}: {row['skipped']}.")
+    click.echo()

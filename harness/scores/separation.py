@@ -1,0 +1,47 @@
+"""How well the data themselves separate the clusters."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omiparity.adapters.numerics.distances import METRIC, dist
+from omiparity.adapters.ports.silhouette import silhouette_widths
+from omiparity.adapters.problem import as_problem
+from omiparity.core.errors import InputError, RefusalError
+from omiparity.core.fit import Fit
+from omiparity.core.precomputed import Distances, Kernel
+from omiparity.scores.alignment import aligned
+
+
+def silhouette(x: Any, labels: Any, *, metric: str = "euclidean") -> "pd.Series[float]":
+    """The silhouette width of each labelled row, as ``cluster::silhouette`` gives it.
+
+    Parameters
+    ----------
+    x : array, DataFrame, Distances, mapping of views or Dataset
+    labels : Series, array or Fit
+        Matched with `x` by identifier, or by position if neither has any.
+    metric : str
+        The distance between observations, as in ``py:hclust``.
+
+    Examples
+    --------
+    >>> silhouette([[0.0], [1.0], [4.0]], [1, 1, 2]).round(2).tolist()
+    [0.75, 0.67, 0.0]
+    """
+    problem, metric = as_problem(x), METRIC.checked(metric, "silhouette")
+    data = problem.x
+    if isinstance(data, Kernel):
+        raise InputError("Silhouette widths need observations or distances, not a kernel.")
+    places = Fit(labels=np.arange(len(data)), ids=problem.ids)
+    columns, _ = aligned({"labels": labels, "the data": places})
+    known = columns["labels"].dropna()
+    if not 1 < known.nunique() < len(known):
+        raise RefusalError("There is only one cluster, or every row is alone in one.")
+    rows = columns["the data"][known.index].to_numpy()
+    if isinstance(data, np.ndarray):
+        data = Distances(dist(data[rows], metric))
+    elif not np.array_equal(rows, places.labels):  # type: ignore[arg-type]
+        data = data.subset(rows)
+    return pd.Series(silhouette_widths(data, known.to_numpy()), known.index, name="silhouette")
