@@ -1,5 +1,14 @@
 # Evaluates to the function with which the worker answers a request.
 local({
+  # A stored result is stale once any script behind it changes, however deeply it was sourced.
+  note_file <- quote(if (!missing(file) && is.character(file)) {
+    options(omiparity.sourced = union(getOption("omiparity.sourced"),
+                                      normalizePath(file, mustWork = FALSE)))
+  })
+  for (reader in c("source", "sys.source")) {
+    suppressMessages(trace(reader, note_file, print = FALSE, where = baseenv()))
+  }
+
   # Each script sees the ones before it. They are read anew, so that an edit takes effect.
   load_scripts <- function(paths) {
     scope <- globalenv()

@@ -9,10 +9,16 @@ from threading import RLock
 from typing import Any
 
 from omiparity.adapters.r import worker
-from omiparity.adapters.r.environments import Environment, candidate_environments
+from omiparity.adapters.r.environments import (
+    Environment,
+    candidate_environments,
+    installed_environments,
+)
 from omiparity.adapters.r.values import RList, decode, encode
 from omiparity.core.errors import InputError, RError, RUnavailableError, WorkerError, listing
 from omiparity.core.process import WorkerProcess
+
+_DESCRIBE = Path(__file__).with_name("describe.R")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,8 +113,15 @@ class Session:
 
     @cached_property
     def description(self) -> Description:
-        script = Path(__file__).with_name("describe.R")
-        return Description(**self.call(Call(function="describe", scripts=[script])).value)
+        return Description(**self.call(Call(function="describe", scripts=[_DESCRIBE])).value)
+
+    def used_files(self) -> list[str]:
+        """The scripts that this worker has sourced, and where its packages are or could be."""
+        return list(self.call(Call(function="used_files", scripts=[_DESCRIBE])).value)
+
+    @property
+    def running(self) -> bool:
+        return self._worker is not None and self._worker.alive()
 
     def versions(self, packages: Sequence[str]) -> dict[str, str]:
         """The versions of R and of `packages`."""
@@ -136,6 +149,10 @@ def session_for(packages: Sequence[str] = (), environment: str | None = None) ->
     if candidates[0].prefix is None:
         remedy = "; ".join(f'install.packages("{package}")' for package in absent)
     raise RUnavailableError(f"R lacks the package {listing(absent)}. Run `{remedy}`.")
+
+
+def running_sessions() -> list[Session]:
+    return [session for session in map(session_of, installed_environments()) if session.running]
 
 
 def session_of(environment: Environment) -> Session:

@@ -39,3 +39,6 @@ set_option = click.option(
     callback=_settings,
     help="A parameter of the method. May be repeated.",
 )
+out_option = click.option(
+    "--out", type=FOLDER, default="results", show_default=True, help="The results folder."
+)

@@ -1,0 +1,74 @@
+"""Runs a study with a progress display, and prints what it found."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from omiparity.cli import FAILED
+from omiparity.cli._output import console, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from omiparity.core.results import Results
+
+_MOST_ROWS = 40
+_MOST_FAILURES = 5
+
+
+def run_with_progress(study: Path, out: Path, **options: Any) -> "Results":
+    from rich import progress as bars
+
+    from omiparity.study.runner import Progress, run
+
+    screen = console(stderr=True)
+    columns = (bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+    bar = bars.Progress("Tasks", *columns, console=screen, disable=not screen.is_terminal)
+    line = bar.add_task("", total=None)
+
+    class Shown(Progress):
+        def note(self, message: str) -> None:
+            screen.print(message, soft_wrap=True)
+
+        def advance(self, done: int, total: int) -> None:
+            bar.update(line, completed=done, total=total)
+            # A log gets a line for each tenth.
+            if not screen.is_terminal and 10 * done // total > 10 * (done - 1) // total:
+                say(f"{done} of {total} tasks done")
+
+    with bar:
+        return run(study, out, progress=Shown(), **options)
+
+
+def run_and_show(study: Path, out: Path, as_json: bool, **options: Any) -> None:
+    results = run_with_progress(study, out, **options)
+    failed = [record for record in results.records if record.failed]
+    for record in failed[:_MOST_FAILURES]:
+        differs = record.parity and f"{record.parity.verdict}. {record.parity.explanation}"
+        reason = record.message or " ".join(record.problems) or differs
+        say(f"{record.title} on {record.place}: {reason}")
+    if len(failed) > _MOST_FAILURES:
+        say(f"{len(failed) - _MOST_FAILURES} more failures are in the report.")
+    (_print_json if as_json else _print_summary)(results)
+    raise click.exceptions.Exit(FAILED if failed else 0)
+
+
+def _print_json(results: "Results") -> None:
+    tables = {"scores": results.scores, "parity": results.parity, **results.comparison}
+    print_json({"passed": results.passed, "report": results.folder / "report.html"} | tables)
+
+
+def _print_summary(results: "Results") -> None:
+    from omiparity.reports import tables
+    from omiparity.reports.findings import findings
+
+    board = tables.leaderboard(results)
+    if len(board.frame) > _MOST_ROWS and not tables.mean_ranks(results).frame.empty:
+        board = tables.mean_ranks(results)
+    brief = board.without("p from", "p to", "Runs", "Failed", "Best at")
+    for table in (brief, tables.parity(results).without("R was", "Required")):
+        if not table.frame.empty:
+            print_table(table.headers, table.texts())
+            click.echo()
+    for topic, text in findings(results):
+        click.echo(f"{topic}: {text}")
+    click.echo(f"\nReport: {results.folder / 'report.html'}")

@@ -1,0 +1,108 @@
+"""``omiparity fit``: one method on one data set."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from omiparity.cli._options import EXISTING_FILE, FOLDER, _settings, json_option, set_option
+from omiparity.cli._output import print_json, say
+from omiparity.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from omiparity.core.fit import Fit
+
+
+@click.command()
+@click.argument("method")
+@click.argument("files", nargs=-1, required=True, type=EXISTING_FILE)
+@set_option
+@click.option(
+    "--seed", type=int, help="As in set.seed. A random method draws one if none is given."
+)
+@click.option(
+    "--input",
+    "kind",
+    type=click.Choice(["observations", "distances", "kernel"]),
+    default="observations",
+    show_default=True,
+    help="What the files hold.",
+)
+@click.option("--y", "targets", type=EXISTING_FILE, help="Known labels, for a supervised method.")
+@click.option(
+    "--read",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_settings,
+    help="How to read the files, such as samples=columns. May be repeated.",
+)
+@click.option("--time-limit", type=float, metavar="SECONDS", help="Stop an r: method after this.")
+@click.option("--out", type=FOLDER, help="Also write fit.csv and fit.json into this folder.")
+@json_option
+def command(
+    method: str,
+    files: tuple[Path, ...],
+    params: dict[str, Any],
+    seed: int | None,
+    kind: str,
+    targets: Path | None,
+    read: dict[str, Any],
+    time_limit: float | None,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    """Run METHOD on FILES, each a view of the same samples, and print its labels as CSV."""
+    from omiparity.adapters.fitting import as_method, fit
+    from omiparity.core.files import csv_text, write_json, write_whole
+
+    found = as_method(method)
+    found.resolve(params)
+    x, y = _read(files, kind, targets, read)
+    result = fit(found, x, y=y, seed=seed, time_limit=time_limit, **params)
+    for warning in result.warnings:
+        say(f"Warning: {warning}")
+    drawn = "" if result.seed is None else f" with seed {result.seed}"
+    say(f"{result.method} took {result.seconds:.3g} s{drawn}.")
+    table, everything = _by_row(result), _everything(result)
+    if out is not None:
+        write_json(out / "fit.json", everything)
+        if table is not None:
+            write_whole(out / "fit.csv", csv_text(table))
+    if as_json or table is None:
+        print_json(everything)
+    else:
+        click.echo(csv_text(table), nl=False)
+
+
+def _read(
+    files: tuple[Path, ...], kind: str, targets: Path | None, read: dict[str, Any]
+) -> tuple[Any, Any]:
+    from omiparity.core.precomputed import Distances, Kernel
+    from omiparity.datasets import DatasetSpec, build
+
+    views = {str(path): {"file": str(path), **read} for path in files}
+    classes = {} if targets is None else {"classes": str(targets)}
+    dataset = build(DatasetSpec.of({"name": "input", "views": views, **classes}))
+    for note in dataset.notes:
+        say(note)
+    if kind == "observations":
+        return dataset, dataset.classes
+    if len(files) > 1:
+        raise InputError(f"--input {kind} takes one file.")
+    return (Distances if kind == "distances" else Kernel)(dataset.joined()), dataset.classes
+
+
+def _by_row(result: "Fit") -> "pd.DataFrame | None":
+    import pandas as pd
+
+    columns: dict[str, Any] = {} if result.labels is None else {"cluster": result.labels}
+    if result.embedding is not None:
+        columns |= {f"axis{place + 1}": axis for place, axis in enumerate(result.embedding.T)}
+    return pd.DataFrame({"id": result.ids, **columns}) if columns else None
+
+
+def _everything(result: "Fit") -> dict[str, Any]:
+    names = ("method", "params", "seed", "ids", "labels", "embedding", "values", "warnings")
+    return {name: getattr(result, name) for name in (*names, "seconds", "source", "versions")}

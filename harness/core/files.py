@@ -1,0 +1,55 @@
+"""Writes files so that a reader, or a crash, sees each one whole or not at all."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import pandas as pd
+
+from omiparity.core.plain import plain
+
+PARTIAL = ".partial"
+# Spreadsheets run a cell that starts like a formula, unless it is a number.
+_FORMULA = re.compile(r"(?![-+]?[\d.]+(e[-+]?\d+)?$)[=+\-@\t\r]", re.IGNORECASE)
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid4().hex}{PARTIAL}")
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_whole(path, json.dumps(plain(value), indent=1, allow_nan=False) + "\n")
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV in which text that a spreadsheet would run is marked as text, by a leading quote."""
+    safe = table.rename(columns=_as_text)
+    for place, kind in enumerate(table.dtypes):
+        if kind.kind not in "biuf":
+            safe.isetitem(place, table.iloc[:, place].astype(object).map(_as_text).array)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def _as_text(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def file_names(names: list[str]) -> list[str]:
+    """Names that are safe as files, and distinct even where capitals do not count."""
+    taken: dict[str, str] = {}
+    for name in names:
+        stem = candidate = re.sub(r"[^\w=-]+", "_", name).strip("_-=")[:60] or "unnamed"
+        for number in range(2, len(names) + 2):
+            if candidate.lower() not in taken:
+                break
+            candidate = f"{stem}-{number}"
+        taken[candidate.lower()] = candidate
+    return list(taken.values())

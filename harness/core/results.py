@@ -1,0 +1,240 @@
+"""A study's results, as stored. ``docs/formats.md`` specifies the folder."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omiparity.core.errors import InputError
+
+FORMAT = "omiparity-results"
+FORMAT_VERSION = 1
+ALL_VIEWS = "all"
+
+_IDENTITY = ("dataset", "view", "method", "params", "k", "seed")
+_HEADLINE = ("logrank_pvalue", "n_enriched", "stability")
+_PARITY = (
+    *("reference", "verdict", "passed", "required", "difference", "source"),
+    *("seconds", "reference_seconds", "explanation"),
+)
+
+
+class Status(StrEnum):
+    OK = "ok"
+    REFUSED = "refused"
+    ERROR = "error"
+    CRASHED = "crashed"
+    TIME_LIMIT = "time-limit"
+    MEMORY_LIMIT = "memory-limit"
+
+
+@dataclass(kw_only=True)
+class Cost:
+    """One side's time and memory. `repeats` has every time of a timed run."""
+
+    seconds: float | None = None
+    peak_bytes: int | None = None
+    repeats: list[float] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Parity:
+    """A task's comparison with its reference, whose `cost` this is."""
+
+    reference: str
+    verdict: str
+    passed: bool
+    required: bool
+    difference: float | str | None
+    explanation: str
+    source: str
+    cost: Cost
+
+
+@dataclass(kw_only=True)
+class Record:
+    """One task's result, in values that JSON holds.
+
+    Attributes
+    ----------
+    status, message
+        How the fit ended, and why if not well.
+    problems : list of str
+        Later steps that crashed, timed out or raised.
+    scores, details : dict
+        Columns of ``scores.csv``, and what the report draws.
+    files : dict
+        The hash of each source file that the task used. It is stale once one differs.
+    """
+
+    key: str
+    dataset: str
+    view: str
+    method: str
+    params: dict[str, Any]
+    seed: int
+    status: str = Status.OK
+    message: str = ""
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    ids: list[str] | None = None
+    labels: list[Any] | None = None
+    embedding: list[list[float]] | None = None
+    merge: list[list[int]] | None = None
+    height: list[float] | None = None
+    scores: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    cost: Cost = field(default_factory=Cost)
+    parity: Parity | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> "Record":
+        stored = json.loads(path.read_bytes())
+        if parity := stored["parity"]:
+            stored["parity"] = Parity(**parity | {"cost": Cost(**parity["cost"])})
+        return cls(**stored | {"cost": Cost(**stored["cost"])})
+
+    def text(self) -> str:
+        return json.dumps(self, default=vars, allow_nan=False, separators=(",", ":"))
+
+    @property
+    def failed(self) -> bool:
+        """Whether the method, a later step or a required parity check failed."""
+        differs = self.parity is not None and self.parity.required and not self.parity.passed
+        return self.status != Status.OK or bool(self.problems) or differs
+
+    @property
+    def place(self) -> str:
+        """The data set, and the view if it is one alone."""
+        return self.dataset if self.view == ALL_VIEWS else f"{self.dataset} / {self.view}"
+
+    @property
+    def settings(self) -> str:
+        return settings_text(self.params)
+
+    @property
+    def title(self) -> str:
+        return " ".join(filter(None, (self.method, self.settings, f"seed={self.seed}")))
+
+    def identity(self) -> dict[str, Any]:
+        asked = self.params.get("k")
+        k = asked if isinstance(asked, int) else self.scores.get("n_clusters")
+        params = json.dumps(self.params, sort_keys=True, ensure_ascii=False)
+        values = self.dataset, self.view, self.method, params, k, self.seed
+        return dict(zip(_IDENTITY, values, strict=True))
+
+    def labels_by_id(self) -> "pd.Series[Any] | None":
+        return None if self.labels is None else pd.Series(self.labels, index=self.ids)
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """What ``op.run`` gives, and ``op.read_results`` reads.
+
+    Attributes
+    ----------
+    folder : Path
+    manifest : dict
+        The study, its inputs' hashes and the versions.
+    records : list of Record
+        One for each task, in the study's order, which is that of `scores`.
+    comparison : mapping of str to list of dict
+        The tables that compare methods: ranks, searches and agreement.
+    """
+
+    folder: Path
+    manifest: dict[str, Any]
+    records: list[Record]
+    comparison: Mapping[str, list[dict[str, Any]]]
+
+    @property
+    def passed(self) -> bool:
+        return not any(record.failed for record in self.records)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row for each data set, view, method, parameters and seed."""
+        rows = [
+            one.identity()
+            | {"status": one.status}
+            | dict.fromkeys(_HEADLINE)
+            | one.scores
+            | {"seconds": one.cost.seconds, "peak_bytes": one.cost.peak_bytes}
+            | {"message": " ".join(filter(None, [one.message, *one.problems]))}
+            for one in self.records
+        ]
+        return _with_whole_numbers(pd.DataFrame(rows, dtype=object))
+
+    @cached_property
+    def parity(self) -> pd.DataFrame:
+        """One row for each task that has a reference."""
+        rows = [
+            one.identity()
+            | vars(one.parity)
+            | {"seconds": one.cost.seconds, "reference_seconds": one.parity.cost.seconds}
+            for one in self.records
+            if one.parity
+        ]
+        return _with_whole_numbers(pd.DataFrame(rows, columns=[*_IDENTITY, *_PARITY], dtype=object))
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the `comparison` tables."""
+        return pd.DataFrame(self.comparison[name])
+
+    def __repr__(self) -> str:
+        failed = sum(record.failed for record in self.records)
+        return f"<Results in {self.folder}: {len(self.records)} tasks, {failed} failed>"
+
+
+def settings_text(params: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in sorted(params.items()))
+
+
+def _with_whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """Counts stay integers beside missing values, and other numbers are floats."""
+    kinds = {"integer": "Int64", "floating": float, "mixed-integer-float": float, "empty": float}
+    found = {name: pd.api.types.infer_dtype(column.dropna()) for name, column in table.items()}
+    chosen = {name: kinds[kind] for name, kind in found.items() if kind in kinds}
+    return table.astype(chosen).infer_objects()
+
+
+def record_path(folder: Path, key: str) -> Path:
+    return folder / "tasks" / f"{key}.json"
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """The manifest of a finished run, or None if `folder` has none of ours."""
+    try:
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        return None
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{folder} was written by a later omiparity. Upgrade to read it.")
+    return manifest
+
+
+def read_results(folder: str | Path) -> Results:
+    """Read the results of a finished run."""
+    folder = Path(folder)
+    manifest = read_manifest(folder)
+    if manifest is None:
+        raise InputError(f"{folder} holds no finished run. Run the study to finish one.")
+    try:
+        records = [Record.read(record_path(folder, key)) for key in manifest["tasks"]]
+        return Results(folder, manifest, records, read_comparison(folder))
+    except (FileNotFoundError, ValueError) as error:
+        raise InputError(f"{folder} is damaged ({error}). Run the study to repair it.") from None
+
+
+def read_comparison(folder: Path) -> dict[str, list[dict[str, Any]]]:
+    tables: dict[str, list[dict[str, Any]]] = json.loads((folder / "comparison.json").read_bytes())
+    return tables

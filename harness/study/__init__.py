@@ -1,0 +1,1 @@
+"""Studies: data sets × methods × parameters × seeds, run, scored and stored."""

@@ -1,0 +1,26 @@
+"""Labels that were made elsewhere, as a method of a study."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omiparity.core.dataset import Dataset
+from omiparity.core.errors import InputError
+from omiparity.datasets import match_identifiers, read_labels
+from omiparity.study.spec import MethodSpec
+
+
+def outside_labels(method: MethodSpec, dataset: Dataset, folder: Path) -> "pd.Series[Any] | None":
+    """The labels of the data set's samples, spelled as it spells them."""
+    if method.labels is None:
+        return None
+    path = method.labels if isinstance(method.labels, str) else method.labels.get(dataset.name)
+    if path is None:
+        raise InputError(f"{method.name} has no labels file for {dataset.name}.")
+    labels = read_labels(folder / path, **({"column": method.column} if method.column else {}))
+    samples = dict.fromkeys(name for view in dataset.views.values() for name in view.index)
+    ours = pd.Series(list(samples), index=list(samples))
+    matched, _ = match_identifiers({dataset.name: ours, path: labels}, tissue="all")
+    labels = matched[path]
+    return labels.set_axis(matched[dataset.name][labels.index].tolist())

@@ -1,0 +1,186 @@
+"""Turns a study into tasks, and checks it whole before any of them runs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omiparity.core.dataset import Dataset
+from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.plain import plain
+from omiparity.core.results import ALL_VIEWS, FORMAT_VERSION, Record
+from omiparity.datasets import build
+from omiparity.isolation import IsolatedProcess
+from omiparity.study import fingerprints
+from omiparity.study.methods import check_method, is_ours, needs_r
+from omiparity.study.outside_labels import outside_labels
+from omiparity.study.r_data import load_r_data
+from omiparity.study.spec import EACH_VIEW, MethodSpec, Options, Study
+
+MOST_TASKS = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """One method with one set of parameters and one seed, on one view of a data set."""
+
+    dataset: str
+    data_digest: str
+    view: str
+    label: str
+    method: str
+    params: dict[str, Any]
+    seed: int
+    reference: str | None
+    require_parity: bool
+    labels: "pd.Series[Any] | None"  # made elsewhere, in place of a method
+    folder: Path
+    options: Options
+    timed: bool
+    software: str
+    key: str = ""
+
+    @property
+    def methods(self) -> list[str]:
+        return [] if self.labels is not None else [*filter(None, (self.method, self.reference))]
+
+    @property
+    def users_methods(self) -> tuple[str, ...]:
+        return tuple(name for name in self.methods if not is_ours(name))
+
+    def blank_record(self) -> Record:
+        return Record(
+            key=self.key,
+            dataset=self.dataset,
+            view=self.view,
+            method=self.label,
+            params=plain(self.params),
+            seed=self.seed,
+        )
+
+
+def load_datasets(study: Study, folder: Path) -> dict[str, Dataset]:
+    datasets: dict[str, Dataset] = {}
+    for spec in study.datasets:
+        dataset = build(spec, folder, load_r_data)
+        if dataset.name in datasets:
+            raise InputError(f"Two data sets are named {dataset.name!r}.")
+        for name in {ALL_VIEWS, EACH_VIEW} & dataset.views.keys():
+            raise InputError(f"{dataset.name}: a view cannot be named {name!r}.")
+        study.scores.check(dataset)
+        datasets[dataset.name] = dataset
+    return datasets
+
+
+def without_r(study: Study) -> Study:
+    """The study without the methods and references that need R."""
+    methods = [
+        one.model_copy(update={"reference": None}) if needs_r(one.reference or "") else one
+        for one in study.methods
+        if one.labels is not None or not needs_r(one.name)
+    ]
+    if not methods:
+        raise InputError("Every method of this study needs R.")
+    return study.model_copy(update={"methods": methods})
+
+
+def plan(study: Study, datasets: Mapping[str, Dataset], folder: Path, timed: bool) -> list[Task]:
+    """The tasks in the study's order, each with its key."""
+    points = sum(prod(map(len, one.grid.values())) for one in study.methods)
+    if points * len(study.seeds) * len(datasets) > MOST_TASKS:
+        raise InputError(f"The study has more than {MOST_TASKS:,} tasks. Narrow its grids.")
+    options, software = study.options(), fingerprints.software_digest()
+    tasks = []
+    for dataset in datasets.values():
+        data_digest = fingerprints.dataset_digest(dataset)
+        for method in study.methods:
+            if dataset.name not in _datasets_of(method, datasets):
+                continue
+            labels = outside_labels(method, dataset, folder)
+            cells = product(_views_of(method, dataset, datasets), method.settings(), study.seeds)
+            tasks += [
+                Task(
+                    dataset=dataset.name,
+                    data_digest=data_digest,
+                    view=view,
+                    label=method.label or method.name,
+                    method=method.name,
+                    params=params,
+                    seed=seed,
+                    reference=method.reference,
+                    require_parity=method.require_parity,
+                    labels=labels,
+                    folder=folder,
+                    options=options,
+                    timed=timed,
+                    software=software,
+                )
+                for view, params, seed in cells
+            ]
+    _refuse_repeats(tasks)
+    return list(_with_keys(tasks, options))
+
+
+def _datasets_of(method: MethodSpec, datasets: Mapping[str, Dataset]) -> list[str]:
+    names = method.datasets or list(method.labels if isinstance(method.labels, dict) else datasets)
+    for name in set(names) - datasets.keys():
+        raise unknown_name(f"data set for {method.name}:", name, datasets)
+    return names
+
+
+def _views_of(method: MethodSpec, dataset: Dataset, datasets: Mapping[str, Dataset]) -> list[str]:
+    known = [ALL_VIEWS, EACH_VIEW, *(view for one in datasets.values() for view in one.views)]
+    views = []
+    for name in method.views:
+        if name not in known:
+            raise unknown_name(f"view for {method.name}:", name, known)
+        views += dataset.views if name == EACH_VIEW else [name]
+    present = [view for view in views if view == ALL_VIEWS or view in dataset.views]
+    # One view alone is all of the views, and must not count twice.
+    return list(dict.fromkeys(ALL_VIEWS if len(dataset.views) == 1 else view for view in present))
+
+
+def _refuse_repeats(tasks: Sequence[Task]) -> None:
+    if not tasks:
+        raise InputError("The study has no task: no method has a view in its data sets.")
+    rows = Counter(tuple(task.blank_record().identity().values()) for task in tasks)
+    for (dataset, _, label, params, _, seed), count in rows.items():
+        if count > 1:
+            raise InputError(
+                f"{label} runs {count} times on {dataset} with {params} and seed {seed}. Remove "
+                "the repeat, or give the methods different labels."
+            )
+
+
+def _with_keys(tasks: Sequence[Task], options: Options) -> Iterator[Task]:
+    shared = fingerprints.digest(FORMAT_VERSION, options.model_dump())
+    installed = fingerprints.installed_digest() if any(one.users_methods for one in tasks) else None
+    r_choice = fingerprints.r_choice_digest()
+    for task in tasks:
+        parts = vars(task) | {
+            "options": shared,
+            "labels": fingerprints.table_digest(task.labels),
+            "folder": [str(task.folder), installed] if task.users_methods else None,
+            "r": r_choice if any(map(needs_r, task.methods)) else None,
+        }
+        yield replace(task, key=fingerprints.digest(parts)[:32])
+
+
+def check_methods(tasks: Sequence[Task]) -> None:
+    """Refuse unknown methods and parameters, and methods that cannot run here."""
+    settings: dict[tuple[str, Path], dict[str, dict[str, Any]]] = defaultdict(dict)
+    for task in tasks:
+        for name in task.methods:
+            settings[name, task.folder][repr(task.params)] = task.params
+    for (name, folder), distinct in settings.items():
+        if is_ours(name):
+            check_method(name, folder, list(distinct.values()))
+            continue
+        # Users' modules stay out of this process, and away from each other's of the same name.
+        with IsolatedProcess() as process:
+            process.call(check_method, name, folder, list(distinct.values()))

@@ -1,0 +1,110 @@
+"""The study file."""
+
+import tomllib
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ByteSize, ConfigDict, Field, ValidationError, model_validator
+
+from omiparity.adapters.spec import R_INTEGER_MAX
+from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.results import ALL_VIEWS
+from omiparity.datasets import DatasetSpec
+from omiparity.parity.rules import DEFAULT_TOLERANCE
+from omiparity.scores.summary import ScoreSettings
+
+EACH_VIEW = "each"
+_RESERVED = {"seed": "seeds", "time_limit": "time_limit"}
+
+Seed = Annotated[int, Field(ge=-R_INTEGER_MAX, le=R_INTEGER_MAX, strict=True)]
+Choices = Annotated[list[Any], Field(min_length=1)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_nearest(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                raise unknown_name("key", name, cls.model_fields)
+        return given
+
+
+class MethodSpec(_Table):
+    """One ``[[methods]]`` table. ``docs/studies.md`` describes its keys."""
+
+    name: str
+    label: str | None = None
+    params: dict[str, Any] = {}
+    grid: dict[str, Choices] = {}
+    reference: str | None = None
+    require_parity: bool = True
+    views: Annotated[list[str], Field(min_length=1)] = [ALL_VIEWS]
+    datasets: Annotated[list[str], Field(min_length=1)] | None = None
+    labels: str | dict[str, str] | None = None
+    column: str | None = None
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        for name in self.params.keys() & self.grid.keys():
+            raise InputError(f"{name!r} is in both params and grid.")
+        for name in _RESERVED.keys() & (self.params | self.grid).keys():
+            raise InputError(f"Set {name!r} as {_RESERVED[name]!r}, at the top of the study.")
+        if self.labels is not None and (self.params or self.grid or self.reference):
+            raise InputError("Labels made elsewhere take no params, grid or reference.")
+        if self.labels is None and self.column is not None:
+            raise InputError(
+                "column chooses among the columns of a labels file, and there is none."
+            )
+        return self
+
+    def settings(self) -> list[dict[str, Any]]:
+        """Every combination of the grid, with the fixed parameters."""
+        points = product(*self.grid.values())
+        return [dict(zip(self.grid, point, strict=True)) | self.params for point in points]
+
+
+class Options(_Table):
+    """The settings that every task shares."""
+
+    scores: ScoreSettings = ScoreSettings()
+    tolerance: float = Field(DEFAULT_TOLERANCE, ge=0, lt=1)
+    allow_undecidable: bool = False
+    time_limit: float | None = Field(None, gt=0, le=1e6)
+    memory_limit: ByteSize | None = Field(None, ge=100_000_000)
+
+
+class Study(Options):
+    """A whole study file."""
+
+    title: str | None = None
+    seeds: Annotated[list[Seed], Field(min_length=1)] = [1]
+    datasets: Annotated[list[DatasetSpec], Field(min_length=1)]
+    methods: Annotated[list[MethodSpec], Field(min_length=1)]
+
+    def options(self) -> Options:
+        return Options(**{name: getattr(self, name) for name in Options.model_fields})
+
+
+def read_study(path: Path) -> Study:
+    try:
+        return Study(**tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"Cannot read the study {path}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from None
+    except ValidationError as error:
+        faults = (f"{_place(one['loc'])}: {_reason(one['msg'])}" for one in error.errors())
+        raise InputError("\n  ".join([f"{path} is not a valid study.", *faults])) from None
+
+
+def _place(location: tuple[int | str, ...]) -> str:
+    steps = (f"#{step + 1}" if isinstance(step, int) else step for step in location)
+    return " ".join(steps) or "top"
+
+
+def _reason(message: str) -> str:
+    return message.removeprefix("Value error, ")

@@ -1,0 +1,138 @@
+"""The steps of a task, as they run inside an isolated process."""
+
+import sys
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omiparity.adapters.fitting import fit_problem
+from omiparity.adapters.method import Method
+from omiparity.adapters.numerics.distances import distances_of
+from omiparity.adapters.problem import Problem, as_problem
+from omiparity.adapters.r.session import running_sessions
+from omiparity.adapters.r.worker import peak_memory
+from omiparity.core.dataset import Dataset
+from omiparity.core.errors import InputError, RefusalError
+from omiparity.core.fit import Fit
+from omiparity.core.precomputed import Distances
+from omiparity.core.results import ALL_VIEWS
+from omiparity.parity.comparison import Comparison
+from omiparity.parity.judging import Outcome, judge
+from omiparity.scores.cross_validation import cross_validate
+from omiparity.scores.summary import LabelScores, score_labels, score_silhouette, score_stability
+from omiparity.study.fingerprints import software_digest, used_files
+from omiparity.study.methods import method_named, needs_r, warm
+from omiparity.study.plan import Task
+
+_LARGEST_SILHOUETTE = 12_000  # rows; their distances take 0.6 GB
+
+
+@dataclass
+class _Held:
+    """The data set that this process was last given, and what is derived from its views."""
+
+    dataset: Dataset = field(default_factory=lambda: Dataset("", {}))
+    problems: dict[tuple[str, bool], Problem] = field(default_factory=dict)
+    distances: dict[str, Distances] = field(default_factory=dict)
+
+
+@cache
+def _held() -> _Held:
+    return _Held()
+
+
+def hold(dataset: Dataset) -> None:
+    _held.cache_clear()
+    _held().dataset = dataset
+
+
+def prepare(task: Task) -> None:
+    if task.software != software_digest():
+        raise RuntimeError("This worker's omiparity, Python or libraries are not the caller's.")
+    # Python reuses a compiled module after an edit that keeps its size and its second.
+    sys.dont_write_bytecode = bool(task.users_methods)
+    for name in task.methods:
+        warm(name, task.folder)
+
+
+def _problem(task: Task, *, supervised: bool = False) -> Problem:
+    dataset, problems = _held().dataset, _held().problems
+    if (task.view, supervised) not in problems:
+        views = dataset.views if task.view == ALL_VIEWS else {task.view: dataset.views[task.view]}
+        y = None
+        if supervised:
+            if dataset.classes is None:
+                raise RefusalError(f"The method is supervised, and {dataset.name} has no classes.")
+            y = dataset.classes.dropna().astype(str)
+            views = {key: view[view.index.isin(y.index)] for key, view in views.items()}
+        problems[task.view, supervised] = as_problem(views, y)
+    return problems[task.view, supervised]
+
+
+def _posed(task: Task, name: str) -> tuple[Method, Problem]:
+    method = method_named(name, task.folder)
+    return method, _problem(task, supervised=method.spec.supervised)
+
+
+def fit(task: Task, name: str) -> Fit:
+    method, problem = _posed(task, name)
+    growth: list[int] = []
+    with peak_memory(growth.append):
+        result = fit_problem(method, problem, task.params, task.seed)
+    peak_bytes = result.peak_bytes if needs_r(name) else max(growth, default=None)
+    return replace(result, predictor=None, transformer=None, peak_bytes=peak_bytes)
+
+
+def parity(task: Task, port: Outcome, reference: Outcome) -> Comparison:
+    assert task.reference is not None
+    method, problem = _posed(task, task.reference)
+    return judge(port, reference, method, problem, task.params, tolerance=task.options.tolerance)
+
+
+def scores(task: Task, labels: "pd.Series[Any] | None") -> LabelScores:
+    """Labels are scored against the cohort, and a supervised method by cross-validation."""
+    dataset = _held().dataset
+    if task.methods and (method := method_named(task.method, task.folder)).spec.supervised:
+        found = cross_validate(
+            method, _problem(task), dataset.classes, seed=task.seed, **task.params
+        )
+        columns = {"cv_accuracy": found.accuracy, "cv_balanced_accuracy": found.balanced_accuracy}
+        return LabelScores(columns | {"cv_baseline": found.baseline, "notes": ""}, {})
+    if labels is None:
+        return LabelScores({"notes": ""}, {})
+    found_scores = score_labels(labels, dataset, task.options.scores, task.seed)
+    distances = _distances(task)
+    return found_scores if distances is None else found_scores | score_silhouette(distances, labels)
+
+
+def _distances(task: Task) -> Distances | None:
+    held = _held().distances
+    if task.view not in held:
+        held.clear()
+        try:
+            problem = _problem(task)
+        except InputError:  # labels made elsewhere need no views that can be joined
+            return None
+        if len(problem.x) > _LARGEST_SILHOUETTE:
+            return None
+        held[task.view] = Distances(distances_of(problem), problem.ids)
+    return held[task.view]
+
+
+def stability(task: Task, full: Fit) -> LabelScores:
+    method, problem = _posed(task, task.method)
+    if method.spec.supervised:
+        return LabelScores({"notes": ""}, {})
+    return score_stability(method, problem, full, task.params, task.options.scores, task.seed)
+
+
+def provenance(task: Task, since: float) -> tuple[dict[str, str], dict[str, str]]:
+    """The hashes of the files that the task may have used, and R's BLAS."""
+    if not (task.users_methods or any(map(needs_r, task.methods))):
+        return {}, {}
+    found = sorted({Path(session.description.blas).name for session in running_sessions()})
+    blas = {"R's BLAS": ", ".join(found)} if found else {}
+    return used_files(since, local_modules=bool(task.users_methods)), blas

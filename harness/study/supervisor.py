@@ -1,0 +1,214 @@
+"""Runs a task's steps in an isolated process, and turns whatever happens into a record."""
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from omiparity.core.dataset import Dataset
+from omiparity.core.errors import InputError, MemoryLimitError, TimeLimitError, WorkerError
+from omiparity.core.fit import Fit
+from omiparity.core.plain import plain
+from omiparity.core.results import Cost, Parity, Record, Status
+from omiparity.core.verdict import Verdict
+from omiparity.isolation import IsolatedProcess
+from omiparity.parity.judging import Outcome
+from omiparity.parity.movement import ROUNDS
+from omiparity.parity.trees import as_merge
+from omiparity.scores.summary import LabelScores
+from omiparity.study import steps
+from omiparity.study.plan import Task
+
+_Result = TypeVar("_Result")
+
+TIMED_REPEATS = 7
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
+_STORED_DIMS = 10
+
+
+class Supervisor:
+    """Owns one process, which it reuses from task to task.
+
+    Parameters
+    ----------
+    threads : int or None
+        Threads for our kernels, whose results do not depend on their number. A BLAS's last bits
+        do, so it gets one. None leaves every core to both, for timing.
+    """
+
+    def __init__(self, threads: int | None) -> None:
+        limits = dict.fromkeys(_BLAS_THREADS, "1") | {"NUMBA_NUM_THREADS": str(threads)}
+        self._process = IsolatedProcess(limits if threads else {})
+        self._stopped = False
+        self._started = 0.0
+        self._tenant: object = None
+        self._data_digest = ""
+        self._prepared: set[tuple[str, ...]] = set()
+
+    def stop(self) -> None:
+        """End the process, from any thread. A task under way fails, and is not to be stored."""
+        self._stopped = True
+        self._process.close()
+
+    def run(self, task: Task, dataset: Dataset) -> Record:
+        # A user's method has a process to itself, so that the modules there are its own.
+        if (tenant := (task.folder, task.users_methods)) != self._tenant:
+            self._process.close()
+            self._tenant = tenant
+        return _Attempt(
+            task, lambda *step, **limit: self._call(task, dataset, *step, **limit)
+        ).run()
+
+    def _call(
+        self, task: Task, dataset: Dataset, step: Callable[..., Any], *args: Any, fits: int = 0
+    ) -> Any:
+        """Run one step, with the time for `fits` fits. A step without any has no time limit."""
+        if self._stopped:
+            raise WorkerError("The run was stopped.")
+        if not self._process.running():
+            self._started, self._data_digest, self._prepared = time.time(), "", set()
+        if self._data_digest != task.data_digest:
+            self._process.call(steps.hold, dataset)
+            self._data_digest = task.data_digest
+        if (names := tuple(task.methods)) not in self._prepared:
+            self._process.call(steps.prepare, task)
+            self._prepared.add(names)
+        if step is steps.provenance:
+            args = (self._started,)
+        seconds, memory = task.options.time_limit, task.options.memory_limit
+        limit = seconds * fits if seconds and fits else None
+        try:
+            return self._process.call(step, task, *args, time_limit=limit, memory_limit=memory)
+        except TimeLimitError:
+            raise TimeLimitError(f"It was stopped at the time limit of {limit:g} s.") from None
+
+
+class _Attempt:
+    """One task. Each step that fails is noted, and the others still run."""
+
+    def __init__(self, task: Task, call: Callable[..., Any]) -> None:
+        self.task, self.call, self.record = task, call, task.blank_record()
+
+    def run(self) -> Record:
+        task, record = self.task, self.record
+        if task.labels is not None:
+            record.ids, record.labels = plain(task.labels.index), plain(task.labels)
+            self._score(task.labels, None)
+            return record
+        outcomes = [self._fit(name) for name in task.methods]
+        costs = self._costs(outcomes)
+        record.cost = costs[0]
+        for outcome in reversed(outcomes):
+            record.versions |= outcome.versions if isinstance(outcome, Fit) else {}
+        if task.reference is not None:
+            record.parity = self._parity(outcomes[0], outcomes[1], costs[1])
+        if isinstance(fit := outcomes[0], Fit):
+            self._keep(fit)
+            self._score(record.labels_by_id(), fit)
+        else:
+            record.status, record.message = _status(fit), _message(fit)
+        if record.status in (Status.OK, Status.REFUSED):
+            record.files, versions = self._step("Provenance", steps.provenance) or ({}, {})
+            record.versions |= versions
+        return record
+
+    def _fit(self, name: str) -> Outcome:
+        try:
+            fit: Fit = self.call(steps.fit, name, fits=1)
+        except Exception as error:
+            return error
+        return fit
+
+    def _step(
+        self, what: str, step: Callable[..., _Result], *args: Any, fits: int = 0
+    ) -> _Result | None:
+        try:
+            result: _Result = self.call(step, *args, fits=fits)
+        except Exception as error:
+            self.record.problems.append(f"{what}: {_message(error)}")
+            return None
+        return result
+
+    def _costs(self, outcomes: list[Outcome]) -> list[Cost]:
+        """A timed task's first fits only warm up. The sides then take turns, to share any drift."""
+        costs = [
+            Cost(seconds=one.seconds, peak_bytes=one.peak_bytes) if isinstance(one, Fit) else Cost()
+            for one in outcomes
+        ]
+        for _ in range(TIMED_REPEATS if self.task.timed else 0):
+            for name, cost in zip(self.task.methods, costs, strict=True):
+                if cost.seconds is None or self.record.problems:
+                    continue
+                if again := self._step("Timing", steps.fit, name, fits=1):
+                    cost.peak_bytes = _larger(
+                        again.peak_bytes, cost.peak_bytes if cost.repeats else 0
+                    )
+                    cost.repeats.append(again.seconds)
+                    cost.seconds = statistics.median(cost.repeats)
+        return costs
+
+    def _parity(self, port: Outcome, reference: Outcome, cost: Cost) -> Parity | None:
+        task = self.task
+        if not isinstance(reference, Fit | InputError):
+            self.record.problems.append(f"{task.reference}: {_message(reference)}")
+        found = self._step("Parity", steps.parity, port, reference, fits=ROUNDS + 1)
+        if found is None:
+            return None
+        excused = found.verdict is Verdict.UNDECIDABLE and task.options.allow_undecidable
+        return Parity(
+            reference=task.reference or "",
+            verdict=str(found.verdict),
+            passed=(found.passed or excused) and found.compared_values,
+            required=task.require_parity,
+            difference=plain(found.difference),
+            explanation="\n".join(found.reasons()),
+            source=reference.source if isinstance(reference, Fit) else "live",
+            cost=cost,
+        )
+
+    def _keep(self, fit: Fit) -> None:
+        record = self.record
+        record.ids, record.labels = plain(fit.ids), plain(fit.labels)
+        record.warnings = list(fit.warnings)
+        if fit.embedding is not None:
+            record.embedding = plain(
+                fit.embedding.reshape(len(fit.embedding), -1)[:, :_STORED_DIMS]
+            )
+        if "height" in fit.values and (merge := as_merge(fit.values.get("merge", []))) is not None:
+            record.merge, record.height = plain(merge), plain(fit.values["height"])
+
+    def _score(self, labels: "pd.Series[Any] | None", fit: Fit | None) -> None:
+        found = [self._step("Scores", steps.scores, labels)]
+        if (
+            fit is not None
+            and labels is not None
+            and (refits := self.task.options.scores.n_subsamples)
+        ):
+            found.append(self._step("Stability", steps.stability, fit, fits=refits))
+        total = LabelScores({"notes": ""}, {})
+        for part in filter(None, found):
+            total |= part
+        self.record.scores, self.record.details = total.columns, total.details
+
+
+def _larger(a: int | None, b: int | None) -> int | None:
+    return None if a is None or b is None else max(a, b)
+
+
+def _status(error: BaseException) -> Status:
+    kinds = {
+        TimeLimitError: Status.TIME_LIMIT,
+        MemoryLimitError: Status.MEMORY_LIMIT,
+        MemoryError: Status.MEMORY_LIMIT,
+        WorkerError: Status.CRASHED,
+        InputError: Status.REFUSED,
+    }
+    return next((status for kind, status in kinds.items() if isinstance(error, kind)), Status.ERROR)
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, InputError | WorkerError):
+        return str(error)
+    return "\n".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])

@@ -1,0 +1,1 @@
+"""Figures as Vega-Lite specifications, which the page and the exported files both draw."""

@@ -1,0 +1,125 @@
+"""The figures that set a study's methods side by side."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from omiparity.core.results import Results
+from omiparity.reports.figures.drawing import Figure, Spec, mark, name, number
+from omiparity.reports.tables import costs, ranks_by_place
+from omiparity.reports.wording import SCORE_NAMES, SURVIVAL, score_text
+
+_CELL = {"width": {"step": 62}, "height": {"step": 22}}
+_COLUMN_LABELS = {"orient": "top", "labelAngle": -35, "labelAlign": "left"}
+
+
+def overview_figures(results: Results) -> dict[str, list[Figure]]:
+    """Figures by the section of the report that they belong to."""
+    ranks = ranks_by_place(results)
+    return {
+        "leaderboard": [*_survival_against_enrichment(ranks), *_mean_ranks(results), *_heat(ranks)],
+        "costs": list(_costs(costs(results))),
+        "agreement": list(_agreement(results.table("agreement"))),
+    }
+
+
+def _survival_against_enrichment(ranks: pd.DataFrame) -> Iterator[Figure]:
+    if ranks.empty or not {SURVIVAL, "n_enriched"} <= set(ranks["score"]):
+        return
+    # A failure counts as no signal, so that it cannot lift a method's mean.
+    signal = -np.log10(ranks[ranks["score"] == SURVIVAL].set_index("method")["value"].fillna(1))
+    enriched = ranks[ranks["score"] == "n_enriched"].set_index("method")["value"].fillna(0)
+    both = {"x": pd.Series(signal), "y": enriched}
+    means = pd.DataFrame(
+        {axis: one.groupby("method", sort=False).mean() for axis, one in both.items()}
+    )
+    # Methods that land on one spot, as a port and its reference do, share a label.
+    grid = (means / means.max().clip(lower=1) * [5, 16]).round()
+    labels = means.reset_index().groupby([grid["x"].to_numpy(), grid["y"].to_numpy()])
+    spots = labels.agg({"method": list, "x": "max", "y": "mean"})
+    x = number("x", "Survival, −log₁₀ p after the search over parameters")
+    y = number("y", "Enriched clinical variables")
+    words = {"align": "left", "dx": 8, "color": "#222", "fontSize": 11, "baseline": "top", "dy": -5}
+    layers = [
+        {"data": {"values": means}} | mark("circle", {"size": 70, "opacity": 0.8}, x=x, y=y),
+        {"data": {"values": spots}} | mark("text", words, x=x, y=y, text=name("method")),
+    ]
+    spec = {"title": "Survival against enrichment", "width": 380, "height": 260, "layer": layers}
+    caption = "Means over data sets. Further right and further up is better."
+    yield Figure("survival-against-enrichment", caption, spec)
+
+
+def _mean_ranks(results: Results) -> Iterator[Figure]:
+    table = results.table("mean_ranks")
+    if table.empty or len(results.manifest["datasets"]) < 2:
+        return
+    for score, rows in table.groupby("score", sort=False):
+        scale = {"domain": [1, max(len(rows), 2)], "nice": False, "padding": 8}
+        x, y = number("mean_rank", "Mean rank (1 is best)", scale=scale), name("method")
+        layers = [mark("circle", {"size": 60, "opacity": 1}, x=x, y=y)]
+        caption = f"Over {rows['n_datasets'].iloc[0]} data sets"
+        if rows["low"].notna().any():
+            layers.append(mark("rule", x=x | {"field": "low"}, x2={"field": "high"}, y=y))
+            caption += ", with 95% intervals"
+        spec = {"title": SCORE_NAMES[str(score)], "data": {"values": rows}, "layer": layers}
+        yield Figure(f"mean-rank-{score}", f"{caption}.", spec | {"width": 240})
+
+
+def _cells(title: str, rows: pd.DataFrame, color: Spec, dark: str) -> Spec:
+    place = {"x": name("column", axis=_COLUMN_LABELS), "y": name("method")}
+    ink = {"condition": {"test": dark, "value": "white"}, "value": "black"}
+    layers = [
+        mark("rect", {"stroke": "white"}, color=color, **place),
+        mark("text", {"fontSize": 10}, text=name("text"), color=ink, **place),
+    ]
+    return _CELL | {"title": title, "data": {"values": rows}, "layer": layers}
+
+
+def _heat(ranks: pd.DataFrame) -> Iterator[Figure]:
+    if ranks.empty:
+        return
+    for score, rows in ranks.groupby("score", sort=False):
+        worst = max(rows["method"].nunique(), 2)
+        text = [score_text(str(score), value) for value in rows["value"]]
+        cells = rows[["method", "rank"]].assign(column=rows["place"], text=text)
+        color = number("rank", "Rank", scale={"scheme": "blues", "domain": [worst, 1]})
+        spec = _cells(
+            SCORE_NAMES[str(score)], cells, color, f"datum.rank < {1 + 0.4 * (worst - 1)}"
+        )
+        yield Figure(f"by-data-set-{score}", "Darker is better within a column.", spec)
+
+
+def _costs(table: pd.DataFrame) -> Iterator[Figure]:
+    for column, what, unit in (("seconds", "Time", "seconds"), ("megabytes", "Memory", "MB")):
+        sides = {"Method": table[column], "Its reference": table[f"reference_{column}"]}
+        rows = pd.concat(
+            pd.DataFrame({"method": table["method"], "side": side, "value": values})
+            for side, values in sides.items()
+        ).dropna()
+        if column == "seconds":
+            rows = rows[rows["value"] > 0]
+        if rows.empty:
+            continue
+        scale = {"type": "log"} if column == "seconds" else {}
+        x = number(
+            "value", f"Median {unit} a fit", scale=scale, axis={"format": "~g", "tickCount": 4}
+        )
+        side = name("side", legend={"orient": "bottom"})
+        look = {"filled": True, "size": 70, "opacity": 0.8}
+        spec = mark("point", look, x=x, y=name("method"), color=side, shape=side)
+        yield Figure(
+            what.lower(), "", spec | {"title": what, "width": 300, "data": {"values": rows}}
+        )
+
+
+def _agreement(table: pd.DataFrame) -> Iterator[Figure]:
+    if table.empty or table["ari"].isna().all():
+        return
+    pairs = table.groupby(["first", "second"], sort=False)["ari"].median().dropna().reset_index()
+    text = pairs["ari"].map("{:.2f}".format)
+    cells = pairs.rename(columns={"first": "method", "second": "column"}).assign(text=text)
+    color = number("ari", "ARI", scale={"scheme": "blues", "domain": [0, 1], "clamp": True})
+    spec = _cells("Agreement between methods", cells, color, "datum.ari > 0.6")
+    caption = "The adjusted Rand index at equal k: the median over data sets and k."
+    yield Figure("agreement", caption, spec | {"width": {"step": 40}})
