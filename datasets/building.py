@@ -13,6 +13,7 @@ from omiparity.core.errors import InputError, unknown_name
 from omiparity.datasets.catalogue import BUNDLES, FOLDER, Bundle
 from omiparity.datasets.clinical import settle_clinical, settle_labels
 from omiparity.datasets.generators import GENERATORS, generate
+from omiparity.datasets.identifiers import is_named
 from omiparity.datasets.matching import align
 from omiparity.datasets.matrices import settle_views
 from omiparity.datasets.preprocessing import RappoportShamir, Step, as_step, run_steps
@@ -26,7 +27,7 @@ from omiparity.datasets.spec import (
     ViewSpec,
 )
 from omiparity.datasets.survival import settle_survival
-from omiparity.datasets.table import Table, is_named, naming
+from omiparity.datasets.table import Table, naming
 
 # Given a package and the name of one of its data sets, gives the data as pandas objects.
 RLoader = Callable[[str, str], Any]
@@ -86,9 +87,7 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
     known = [one for t in tables.values() if is_named(t.frame.index) for one in t.frame.index]
     settle_views([(views[name], view) for name, view in view_specs.items()], known)
 
-    steps = {
-        name: (*shelf.own_steps(name, view), *spec.preprocess) for name, view in view_specs.items()
-    }
+    steps = {name: shelf.steps(name, view, spec.preprocess) for name, view in view_specs.items()}
     follows_recipe = any(isinstance(s, RappoportShamir) for own in steps.values() for s in own)
     shared = follows_recipe if spec.shared_samples is None else spec.shared_samples
     labels = {name: f"view {name!r}" for name in views}
@@ -115,7 +114,7 @@ def _frames(tables: Mapping[str, Table]) -> dict[str, pd.DataFrame]:
     """Row numbers do identify samples among tables that were all cut from one."""
     if len({table.identity for table in tables.values()}) > 1:
         return {name: table.frame for name, table in tables.items()}
-    return {name: table.frame.rename(index=str) for name, table in tables.items()}
+    return {name: table.frame.rename_axis("id") for name, table in tables.items()}
 
 
 @dataclass
@@ -140,10 +139,11 @@ class _Shelf:
     def default_tables(self) -> Sequence[str]:
         return list(self.bundle.tables if self.bundle else self._generated(numeric=False))
 
-    def own_steps(self, name: str, view: ViewSpec) -> Sequence[Step]:
-        if view.preprocess is None and self.bundle and not view.origin:
+    def steps(self, name: str, view: ViewSpec, for_all: Sequence[Step]) -> Sequence[Step]:
+        """Declared steps replace a bundled view's own, so that nothing is logged twice."""
+        if view.preprocess is None and not for_all and self.bundle and not view.origin:
             return [as_step(step) for step in self.bundle.views[name]]
-        return view.preprocess or ()
+        return [*(view.preprocess or ()), *for_all]
 
     def read(self, spec: Any, name: str, *, numeric: bool) -> Table:
         if spec.r:
@@ -168,7 +168,7 @@ class _Shelf:
             with source.open("rb") as file:
                 self.hashes[origin] = hashlib.file_digest(file, "sha256").hexdigest()
         elif spec.r:
-            content = table.frame.to_csv().encode()
+            content = pd.util.hash_pandas_object(table.frame).to_numpy().tobytes()
             self.hashes[f"{origin} as {name}"] = hashlib.sha256(content).hexdigest()
         return table
 

@@ -116,9 +116,14 @@ class Notation:
             return None
         return column["value"].to_numpy()
 
+    def text(self, value: Any) -> str:
+        """A typed cell as a file in this notation would hold it."""
+        is_fraction = isinstance(value, float | np.floating)
+        return as_text(value).replace(".", self.decimal) if is_fraction else as_text(value)
+
     def remedy(self, cell: str) -> str:
         """What to set so that `cell`, which is not a number, can be read."""
-        if re.fullmatch(r"[-+−]?\d[\d.,'\s]*", cell):
+        if re.fullmatch(r"[-+−]?[0-9][0-9.,'\s]*", cell):
             return (
                 f"The decimal mark was taken to be {self.decimal!r}. If the file writes numbers "
                 "another way, set decimal and thousands."
@@ -137,25 +142,25 @@ class Notation:
         return {float(code) for code in plain if _NUMBER.fullmatch(code)}
 
 
-def find_notation(cells: Iterable[tuple[int, str]], sep: str | None, reading: Reading) -> Notation:
+def find_notation(cells: Iterable[tuple[int, str]], sep: str, reading: Reading) -> Notation:
     """Settle the decimal mark from `cells`, each with its line, and ask where ``1,234`` cannot."""
     missing = MISSING | set(reading.missing)
     implied = {".": ",", ",": "."}.get(reading.thousands or "")
-    if decimal := reading.decimal or implied or ("." if sep is None else None):
+    if decimal := reading.decimal or implied:
         return Notation(decimal, reading.thousands, missing)
     doubtful: dict[str, tuple[int, str]] = {}
     has_hundreds = False
     for line, cell in cells:
         fraction = _FRACTION.fullmatch(cell)
         if not fraction:
-            has_hundreds |= len(cell) in (2, 3) and cell.isdigit()
+            has_hundreds |= len(cell) == 3 and cell.isdigit()
         elif _THOUSANDS_OR_FRACTION.fullmatch(cell):
             doubtful.setdefault(fraction[1], (line, cell))
         else:
             return Notation(fraction[1], reading.thousands, missing)
     usual = "," if sep == ";" else "."
     for mark, (line, cell) in doubtful.items():
-        if mark != usual or (sep == ";" and has_hundreds):
+        if mark != usual or has_hundreds:
             raise InputError(
                 f"line {line}: {cell!r} may be a fraction or a number of thousands. "
                 f"Set decimal = {mark!r} or thousands = {mark!r}."

@@ -19,6 +19,7 @@ _NOT_KNOWN = re.compile(
 _LABEL_WORDS = frozenset(
     ["cluster", "clusters", "label", "labels", "class", "classes", "subtype", "group"]
 )
+_MEASUREMENT = re.compile(r"[-+−]?(\d*|\d{1,3}([.,'\s]\d{3})+)[.,]?\d+([eE][-+]?\d+)?")
 _MOSTLY = 0.8
 _FEWEST_MEASUREMENTS = 5
 
@@ -51,38 +52,57 @@ def settle_clinical(table: Table, reading: ClinicalReading) -> None:
 
 def _typed(table: Table, name: str, is_text: bool) -> Any:
     cells = known_cells(table, name)
-    text = pd.array([cell or None for cell in cells], dtype="str")
-    if is_text or isinstance(table.frame[name].dtype, pd.CategoricalDtype):
-        return text
+    if is_text:
+        return _as_column(cells)
+    if isinstance(table.frame[name].dtype, pd.CategoricalDtype):
+        return _as_column(_in_one_case(table, name, cells))
     numbers = [table.notation.number(cell) for cell in cells]
     if None not in numbers:
-        is_code = any(re.fullmatch(r"0\d+", cell) for cell in cells)
-        return text if is_code else np.array(numbers, dtype=np.float64)
+        return _as_column(cells) if _has_codes(cells) else np.array(numbers, dtype=np.float64)
     # A measurement with a stray word would otherwise be tested as so many categories.
-    distinct = {cell: number for cell, number in zip(cells, numbers, strict=True) if cell}
-    numeric = [cell for cell in distinct if re.fullmatch(r"[-+−]?[\d.,]*\d", cell)]
-    is_measured = len(numeric) >= max(_FEWEST_MEASUREMENTS, _MOSTLY * len(distinct))
-    if is_measured and any(distinct[cell] is not None for cell in numeric):
+    distinct = set(cells) - {""}
+    n_numeric = sum(bool(_MEASUREMENT.fullmatch(cell)) for cell in distinct)
+    if n_numeric >= max(_FEWEST_MEASUREMENTS, _MOSTLY * len(distinct)):
         row = numbers.index(None)
         raise InputError(
-            f"{table.place(row, name)}: {cells[row]!r} is not a number, unlike most of the "
-            f"column. {table.notation.remedy(cells[row])} If the column holds categories, set "
+            f"{table.place(row, name)}: {cells[row]!r} is not a number, in a column of numbers. "
+            f"{table.notation.remedy(cells[row])} If the column holds categories, set "
             f"text_columns = [{name!r}]."
         )
-    return text
+    return _as_column(_in_one_case(table, name, cells))
+
+
+def _as_column(cells: list[str]) -> Any:
+    return pd.array([cell or None for cell in cells], dtype="str")
+
+
+def _has_codes(cells: list[str]) -> bool:
+    return any(re.fullmatch(r"0\d+", cell) for cell in cells)
+
+
+def _in_one_case(table: Table, name: str, cells: list[str]) -> list[str]:
+    """Make one category of ``Male`` and ``male``. Short codes, such as ``Aa``, stay apart."""
+    first: dict[str, str] = {}
+    merged = [first.setdefault(cell.casefold(), cell) if len(cell) > 2 else cell for cell in cells]
+    if respelled := sorted(set(cells) - set(merged)):
+        table.notes.append(f"in {name!r}, {listing(respelled)} merged with another letter case")
+    return merged
 
 
 def settle_labels(table: Table, reading: LabelReading) -> None:
     """Leave one column of labels, whole numbers or text, and one row for each labelled sample."""
     with naming(table.origin):
         name = reading.column or _label_column(table.frame.columns.tolist())
-        cells = known_cells(table, name)
+        cells = _in_one_case(table, name, known_cells(table, name))
         frame = pd.DataFrame({name: cells}, index=table.frame.index)
         table.notes.append(f"{len(frame):,} rows, labels from column {name!r}")
         frame = without_missing(table, frame, frame[name].to_numpy() != "", "a label")
-        if frame[name].str.fullmatch(r"-?(0|[1-9]\d{0,17})([.,]0+)?").all():
-            frame = frame.assign(**{name: frame[name].str.replace(r"[.,]0+", "", regex=True)})
-            frame = frame.astype(np.int64)
+        labels = frame[name].tolist()
+        numbers = [table.notation.number(label) for label in labels]
+        if all(n is not None and abs(n) < 2**53 and n % 1 == 0 for n in numbers) and not _has_codes(
+            labels
+        ):
+            frame = pd.DataFrame({name: np.array(numbers, dtype=np.int64)}, index=frame.index)
         table.frame, notes = one_row_each(frame, reading)
         table.notes += notes
 

@@ -109,11 +109,12 @@ def _identifier(names: Sequence[str], peek: Peek, kept: list[int], numeric: bool
     if _is_counter(name, cells):
         text = [j for j in others[:1] if is_text(j) and (numeric or is_barcode(peek(j)[0]))]
         return [*named, *text, first][0]
-    if is_id_name(name) or (is_text(first) and (numeric or is_varied(first) or not named)):
+    hints_at_ids = not name or bool({"id", "no", "nr", "number", "code"} & set(words(name)))
+    if is_id_name(name) or (is_text(first) and (numeric or (hints_at_ids and is_varied(first)))):
         return first
     if named:
         return named[0]
-    if {"id", "no", "nr", "number", "code"} & set(words(name)):
+    if is_text(first) or (name and hints_at_ids):
         return first
     if not all(cell.isdigit() for cell in cells) or not is_varied(first):
         return None

@@ -13,7 +13,7 @@ import pandas as pd
 from omiparity.core.arrays import as_floats
 from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.core.memory import require_values_fit
-from omiparity.datasets.cells import as_text
+from omiparity.datasets.cells import as_text, find_notation
 from omiparity.datasets.layout import Row, find_layout
 from omiparity.datasets.settings import Reading
 from omiparity.datasets.table import (
@@ -22,7 +22,6 @@ from omiparity.datasets.table import (
     Table,
     from_frame,
     from_rows,
-    notation_of,
 )
 
 
@@ -130,18 +129,28 @@ def _read_workbook(path: Path, reading: Reading, *, numeric: bool) -> Table:
             wanted = names[wanted - 1] if 1 <= wanted <= len(names) else str(wanted)
         if wanted is not None and wanted not in names:
             raise unknown_name("sheet", wanted, names)
-        sheets = [book.get_sheet_by_name(name) for name in ([wanted] if wanted else names)]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([wanted] if wanted else names)
+        ]
         sheets = [sheet for sheet in sheets if sheet.height]
+        sheets = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets
         if len(sheets) != 1:
             held = listing((repr(sheet.name) for sheet in sheets), limit=20)
             raise InputError(f"it has the sheets {held}. Set sheet." if held else "it is empty.")
         (sheet,) = sheets
         require_values_fit((sheet.total_height + 1) * (sheet.total_width + 1), TEXT_COPIES)
         grid = sheet.to_python(skip_empty_area=False)
-    rows = [Row(line, list(map(as_text, cells))) for line, cells in enumerate(grid, start=1)]
+    numbered = list(enumerate(grid, start=1))
+    # Numbers that were typed as text follow the writer's habits, as those of a text file do.
+    texts = (
+        (line, cell) for line, cells in numbered for cell in cells[1:] if isinstance(cell, str)
+    )
+    notation = find_notation(texts, "\t", reading)
+    rows = [Row(line, list(map(notation.text, cells))) for line, cells in numbered]
     head = rows[: (reading.skip or 0) + HEAD_ROWS] if numeric else rows
     layout = find_layout(head, reading, numeric=numeric)
-    table = from_rows(rows, layout, notation_of((), layout, None, reading), numeric=numeric)
+    table = from_rows(rows, layout, notation, numeric=numeric)
     table.notes.insert(0, f"sheet {sheet.name!r}")
     return table
 

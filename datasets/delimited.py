@@ -1,12 +1,15 @@
-"""Reads delimited text. A matrix is streamed, and its numbers are parsed on every core."""
+"""Reads delimited text. A matrix is streamed, and its numbers are parsed on several cores."""
 
 import bz2
 import csv
 import gzip
 import lzma
+import os
 import re
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -17,7 +20,6 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from omiparity.core.arrays import Floats
-from omiparity.core.compiled import n_threads, threaded_map
 from omiparity.core.errors import InputError
 from omiparity.core.memory import require_values_fit
 from omiparity.datasets.cells import Notation, looks_numeric
@@ -39,7 +41,9 @@ LONGEST_LINE = 100_000_000
 _SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _HEAD_CHARACTERS = 500_000
 _FEWEST_HEAD_ROWS = 6
-_BLOCK_CHARACTERS = 1_000_000
+_BLOCK_CHARACTERS = 500_000
+# One thread splits the lines, and cannot feed more parsers than this.
+_MOST_PARSERS = 3
 
 Lines = Iterator[tuple[int, str]]
 
@@ -106,8 +110,10 @@ def _head(lines: Lines) -> list[tuple[int, str]]:
 
 def _separator(lines: list[str]) -> str:
     """The separator that splits the later lines, and of several, the one that leaves numbers."""
-    lines = [line for line in lines if line.strip() and not line.startswith(COMMENT_MARKS)]
-    lines = [re.sub(r'"[^"]*"', "q", line[:2000]).rstrip("\n") for line in lines]
+    text = "".join(line for line in lines if not line.startswith(COMMENT_MARKS))
+    if '"' in text:
+        text = re.sub(r'(?<![^\s,;|])(?:"[^"]*")+', "quoted", text)
+    lines = [line[:2000] for line in text.split("\n") if line.strip()]
     later = lines[len(lines) // 2 :]
     splitting = [sep for sep in _SEPARATORS if later and mode(sep in line for line in later)]
     if len(splitting) < 2 or splitting[0] == "\t":
@@ -171,17 +177,31 @@ def _matrix(lines: Lines, sep: str, layout: Layout, notation: Notation) -> Table
     numbers: list[int] = []
     width = len(layout.columns.kept)
     values = np.empty((0, width))
-    blocks = _blocks(_records(lines, sep, layout))
-    parse = partial(_parsed, layout=layout, notation=notation)
-    while batch := list(islice(blocks, 4 * n_threads())):
-        done = len(ids)
-        ids += [record.identifier for block in batch for record in block]
-        numbers += [record.line for block in batch for record in block]
+    for block, parsed in _parsed_ahead(_blocks(_records(lines, sep, layout)), layout, notation):
+        ids += [record.identifier for record in block]
+        numbers += [record.line for record in block]
         require_values_fit(len(ids) * width)
-        # Growing in place lets the system move pages, so that the matrix is never held twice.
-        values.resize((len(ids), width), refcheck=False)
-        np.concatenate(threaded_map(parse, batch), out=values[done:])
+        if len(ids) > len(values):
+            # Growing in place lets the system move pages, so that the matrix is not held twice.
+            values.resize((len(ids) + len(ids) // 4, width), refcheck=False)
+        values[len(ids) - len(block) : len(ids)] = parsed
+    values.resize((len(ids), width), refcheck=False)
     return laid_out(values, ids, numbers, layout, notation)
+
+
+def _parsed_ahead(
+    blocks: Iterable[list[_Record]], layout: Layout, notation: Notation
+) -> Iterator[tuple[list[_Record], Floats]]:
+    """Each block with its numbers, in order. Only a few blocks are held at a time."""
+    n_parsers = min(os.cpu_count() or 1, _MOST_PARSERS)
+    pending: deque[tuple[list[_Record], Future[Floats]]] = deque()
+    with ThreadPoolExecutor(n_parsers) as parsers:
+        for block in blocks:
+            pending.append((block, parsers.submit(_parsed, block, layout, notation)))
+            if len(pending) > 2 * n_parsers:
+                oldest, parsing = pending.popleft()
+                yield oldest, parsing.result()
+        yield from ((block, parsing.result()) for block, parsing in pending)
 
 
 def _records(lines: Lines, sep: str, layout: Layout) -> Iterator[_Record]:

@@ -11,11 +11,19 @@ import pandas as pd
 from omiparity.core.errors import InputError, listing
 from omiparity.datasets.settings import Reading
 
+ROW_NUMBER = "row number"
 _BARCODE = re.compile(
     r"TCGA[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{4})(?:[-._](\d\d)[A-Z]?(?:[-._][A-Z0-9]+)*)?", re.I
 )
 # The sample types of a barcode's fourth field. 40 is a recurrent blood cancer.
 _TISSUES = {"tumour": frozenset([*range(1, 10), 40]), "normal": frozenset(range(10, 20))}
+
+
+def is_named(axis: "pd.Index[Any]") -> bool:
+    """False for an axis that only numbers its positions."""
+    if axis.name is not None or axis.dtype.kind not in "iu":
+        return axis.name != ROW_NUMBER
+    return not any(axis.equals(pd.RangeIndex(start, start + len(axis))) for start in (0, 1))
 
 
 def is_barcode(identifier: str) -> bool:
@@ -67,14 +75,17 @@ def one_row_each(
 
     What is `about_patients`, such as survival, holds whichever tissue a row names.
     """
-    if isinstance(frame.index, pd.RangeIndex):
+    if not is_named(frame.index):
         return frame, []
     notes: list[str] = []
     written = frame.index.tolist()
     if "" in written:
         at = written.index("")
         after = f", after {written[at - 1]!r}," if at else ""
-        raise InputError(f"sample {at + 1}{after} has no identifier. Name it or remove it.")
+        raise InputError(
+            f"sample {at + 1}{after} has no identifier. Name it, or set id_column to the column "
+            "that identifies the samples."
+        )
     if reading.tissue == "all":
         ids = [re.sub("[._]", "-", one).upper() if is_barcode(one) else one for one in written]
     else:

@@ -129,7 +129,13 @@ class _Grid:
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
-        self.body = [row for row in rows if not row.is_comment] or rows
+        top = next((row for row in rows if not row.is_comment), rows[0])
+        # Below the top, a whole row that starts with "#" is data: samples may be called so.
+        self.body = [
+            row
+            for row in rows[rows.index(top) :]
+            if not row.is_comment or (row.extent > 1 and len(row.cells) >= len(top.cells) > 1)
+        ] or rows
         later = self.body[len(self.body) // 2 :]
         self.fields = mode(len(row.cells) for row in later)
         self.width = max(row.extent for row in rows if len(row.cells) == self.fields)
@@ -173,11 +179,19 @@ class _Grid:
         return row, False
 
     def _find_header(self, *, stated: bool) -> Row | None:
+        below_a_table = False
         for row in self.body[:_LONGEST_TITLE]:
             if self._is_like_an_id(row) and len(row.cells) >= self.fields:
                 break
-            if row.extent >= max(self.width, 2) and is_id_name(row.cells[self.start]):
+            # A gene may be called ID: below a full row, a header must hold no numbers.
+            may_be_header = not below_a_table or self._names_over_numbers(row) == len(self.numeric)
+            if (
+                row.extent >= max(self.width, 2)
+                and is_id_name(row.cells[self.start])
+                and may_be_header
+            ):
                 return row
+            below_a_table |= self._spans(row)
         at = next(at for at, row in enumerate(self.body) if self._spans(row) or row in self.later)
         row = self.body[at]
         named = self._names_over_numbers(row)

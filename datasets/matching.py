@@ -7,9 +7,9 @@ import pandas as pd
 
 from omiparity.core.errors import InputError, listing
 from omiparity.datasets.cells import as_text
-from omiparity.datasets.identifiers import left_out, one_row_each, undo_r_spelling
+from omiparity.datasets.identifiers import is_named, left_out, one_row_each, undo_r_spelling
 from omiparity.datasets.settings import Reading
-from omiparity.datasets.table import is_named, naming
+from omiparity.datasets.table import naming
 
 
 def match_identifiers(
@@ -73,6 +73,7 @@ def align(
     if not in_all:
         raise _nothing_shared({name: ids[name] for name in views})
     samples = [one for one in in_any if one in in_all or not shared]
+    lead = "any view" if len(views) > 1 else views[0]
     aligned = {}
     for name, frame in frames.items():
         rows = {one: row for row, one in enumerate(ids[name])}
@@ -83,7 +84,7 @@ def align(
             frame = frame.take([rows[one] for one in used])
         aligned[name] = frame.set_axis(pd.Index(used, dtype="str", name="id"))
         kept = set(used)
-        reason = "as not in every view" if shared else f"as not in {listing(views)}"
+        reason = "as not in every view" if shared else f"as not in {lead}"
         said = [f"{len(used):,} of {len(rows):,} samples used"]
         said += left_out(reason, [one for one in rows if one not in kept])
         if lacking := [one for one in samples if one not in rows]:

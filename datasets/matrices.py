@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from omiparity.core.errors import InputError, listing
-from omiparity.datasets.identifiers import is_barcode, left_out, match_keys, one_row_each
+from omiparity.datasets.identifiers import is_barcode, is_named, left_out, match_keys, one_row_each
 from omiparity.datasets.settings import Axis, MatrixReading
-from omiparity.datasets.table import Table, is_named, naming
+from omiparity.datasets.table import Table, naming
 
 # An axis, and the reason to believe that the samples are on it.
 Orientation = tuple[Axis, str]
@@ -21,12 +21,11 @@ _ASK = "Set samples = 'rows' or samples = 'columns'."
 def settle_views(views: Sequence[tuple[Table, MatrixReading]], known: Iterable[Any] = ()) -> None:
     """Give each matrix one row for each sample. `known` are the samples of the other tables."""
     found = {at: way for at, view in enumerate(views) if (way := _evident(*view))}
-    keys = {
-        at: {axis: _keys(table, axis) for axis in _AXES}
-        for at, (table, _) in enumerate(views)
-        if len(found) < len(views)
-    }
     samples = match_keys(known)
+    can_match = len(found) < len(views) and bool(samples or len(views) > 1)
+    keys = [
+        {axis: _keys(table, axis) if can_match else set() for axis in _AXES} for table, _ in views
+    ]
     while open_views := [at for at in range(len(views)) if at not in found]:
         anchors = samples.union(*(keys[at][axis] for at, (axis, _) in found.items()))
         matched = {at: _matched(views[at][0], keys[at], anchors) for at in open_views}

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from omiparity.datasets.clinical import settle_clinical, settle_labels
+from omiparity.datasets.identifiers import undo_r_spelling
 from omiparity.datasets.matrices import settle_views
 from omiparity.datasets.settings import (
     ClinicalReading,
@@ -41,7 +42,10 @@ def read_matrix(source: Any, *, match: Iterable[Any] = (), **settings: Any) -> p
     """
     reading = MatrixReading.of(settings)
     table = read_table(source, reading, numeric=True)
-    settle_views([(table, reading)], match)
+    known = [str(one) for one in match]
+    settle_views([(table, reading)], known)
+    if known and (restored := undo_r_spelling([known, list(map(str, table.frame.index))])):
+        table.frame = table.frame.rename(index=restored)
     return _with_notes(table)
 
 

@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     NonNegativeInt,
     StrictBool,
     StrictInt,
@@ -103,7 +104,7 @@ class MatrixReading(Reading):
 
 
 class SurvivalReading(Reading):
-    time: str | None = None
+    time: Annotated[OneOrMore[str], Field(max_length=2)] = ()
     event: str | None = None
     event_values: OneOrMore[StrictBool | str] = ()
 

@@ -79,7 +79,8 @@ class DatasetSpec(Settings):
     survival, clinical, classes : str or dict, optional
         A file, or a table of settings.
     preprocess : list
-        Steps for every view, after its own.
+        Steps for every view, after those declared for it. A bundled view that is given any step
+        starts from its raw values.
     shared_samples : bool, optional
         Whether to keep only the samples of every view, before preprocessing. By default, only
         the Rappoport & Shamir recipe does.

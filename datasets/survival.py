@@ -31,6 +31,7 @@ _EVENT_WORDS |= {"ind", "indicator", "observed", "outcome"}
 _DOUBTFUL_WORDS = {"censor", "cens", "censoring", "cnsr", "survival", "surv"}
 _REVERSED_WORDS = {"censored", "alive", "living", "survived"}
 _FILLERS = {"in", "to", "up", "fu", "is", "of", "last", "patient", "survival", "surv"}
+_FEWEST_FOR_A_PATTERN = 3
 _TO_DEATH = re.compile(r"days to death|death days to")
 _TO_FOLLOW_UP = re.compile(r"days to last (follow ?up|contact)|last contact days to")
 _SELF_EVIDENT = {
@@ -53,11 +54,22 @@ def settle_survival(table: Table, reading: SurvivalReading) -> None:
             time, event = _time(table, times[0]), _event(table, event_column, reading)
         else:
             time, event = _from_two_times(table, times, event_column, reading)
+        _refuse_one_sided(time, event, times)
         frame = pd.DataFrame({"time": time, "event": event}, index=table.frame.index)
         frame = without_missing(table, frame, ~np.isnan(time + event), "a time and a status")
         frame = frame.astype({"event": np.int64})
         table.frame, notes = one_row_each(frame, reading, about_patients=True)
         table.notes += [*notes, f"{table.frame['event'].sum():,} events"]
+
+
+def _refuse_one_sided(time: Floats, event: Floats, times: list[str]) -> None:
+    for status, patients in ((0, "without an event"), (1, "with an event")):
+        group = time[event == status]
+        if len(group) >= _FEWEST_FOR_A_PATTERN and np.isnan(group).all():
+            raise InputError(
+                f"no patient {patients} has a time in {listing(map(repr, times))}. If their times "
+                "are in another column, set time = ['time to death', 'time to last follow-up']."
+            )
 
 
 def _parts(name: str) -> tuple[str, set[str]]:
@@ -100,12 +112,14 @@ def _endpoint(table: Table, reading: SurvivalReading) -> tuple[list[str], str | 
 
     pair = having("death")[:1] + having("follow-up")[:1]
     options = [[name] for name in having("time")] + [pair] * (len(pair) == 2)
+    if len(pair) < 2 and options:
+        # A follow-up time may stop short of the death that another column dates.
+        options += [[name] for name in having("death") if _is_follow_up(options[0][0])]
     if reading.time:
-        if reading.time in pair and len(pair) == 2 and roles[reading.time] == "death":
-            options = [pair]
-        else:
-            known_cells(table, reading.time)
-            options = [[reading.time]]
+        stands_for_pair = len(pair) == 2 and list(reading.time) == pair[:1]
+        options = [pair if stands_for_pair else list(reading.time)]
+        for name in options[0]:
+            known_cells(table, name)
     elif reading.event and len(options) > 1:
         options = [times for times in options if goes_with(times[0], reading.event)] or options
     if len(options) != 1:
@@ -114,6 +128,9 @@ def _endpoint(table: Table, reading: SurvivalReading) -> tuple[list[str], str | 
     if reading.event:
         return times, reading.event
     events = [name for name in having("event") if goes_with(name, times[0]) and name != times[0]]
+    if not any(_parts(name)[0] == "" for name in events) and not _parts(times[0])[0]:
+        # A plain "time" may belong to any of the endpoints.
+        events = having("event") if events and len(times) == 1 else events
     alike = [name for name in events if _parts(name)[0] == _parts(times[0])[0]] or events
     direct = [name for name in alike if not _is_indirect(name)] or alike
     if len(direct) > 1 or not (direct or len(times) == 2):
@@ -127,6 +144,10 @@ def _question(setting: str, candidates: list[str], names: list[str]) -> InputErr
     else:
         found = f"no column is clearly the {setting}, among {listing(map(repr, names), limit=20)}"
     return InputError(f"{found}. Set {setting} to the name of the column.")
+
+
+def _is_follow_up(name: str) -> bool:
+    return bool({"follow", "followup", "fu", "last"} & set(words(name)))
 
 
 def _is_indirect(name: str) -> bool:
@@ -181,11 +202,11 @@ def _event(table: Table, name: str, reading: SurvivalReading) -> Floats:
         if cell and cell not in coding:
             raise InputError(
                 f"{table.place(row, name)}: the meaning of {cell!r} is not clear, in a column that "
-                f"holds {listing(values, limit=10)}. Set event_values to those that mean a death "
-                "or another event, and missing to those that mean unknown."
+                f"holds {listing(map(repr, values), limit=10)}. Set event_values to those that "
+                "mean a death or another event, and missing to those that mean unknown."
             )
-    meaning = listing(value for value in values if coding[value]) or "none"
-    table.notes.append(f"status from {name!r}, where an event is {meaning}")
+    meanings = (f"{value} = {'event' if coding[value] else 'censored'}" for value in values)
+    table.notes.append(f"status from {name!r} ({listing(meanings, limit=10)})")
     return np.array([coding.get(cell, np.nan) for cell in cells])
 
 

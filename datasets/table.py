@@ -14,6 +14,7 @@ from omiparity.core.errors import InputError
 from omiparity.core.memory import require_values_fit
 from omiparity.datasets.cells import Notation, as_text, find_notation, is_id_name, looks_numeric
 from omiparity.datasets.columns import choose_columns
+from omiparity.datasets.identifiers import ROW_NUMBER, is_named
 from omiparity.datasets.layout import Layout, Row
 from omiparity.datasets.settings import Axis, Reading
 
@@ -29,7 +30,7 @@ class Table:
     Attributes
     ----------
     frame : DataFrame
-        An axis that the source gives no names has a ``RangeIndex``.
+        An axis that the source gives no names is numbered from 1.
     lines : sequence of int
         The line of each row, in a text file or a spreadsheet.
     samples : {"rows", "columns"} or None
@@ -50,7 +51,7 @@ class Table:
 
     def place(self, row: int, column: object) -> str:
         line = f"line {self.lines[row]}, " if self.lines else ""
-        return f"{line}row {self.frame.index[row]!r}, column {column!r}"
+        return f"{line}row {str(self.frame.index[row])!r}, column {column!r}"
 
     def cells(self, column: str) -> list[str]:
         if list(self.frame.columns).count(column) > 1:
@@ -58,7 +59,7 @@ class Table:
                 f"several columns are called {column!r}. Give the number of each that is not "
                 "wanted in drop_columns."
             )
-        return [as_text(value) for value in self.frame[column]]
+        return [self.notation.text(value) for value in self.frame[column]]
 
     def note(self) -> str:
         return f"{self.origin}: {'; '.join(self.notes)}."
@@ -105,7 +106,7 @@ def selected(row: Row, layout: Layout) -> Row:
     return Row(row.line, ["" if at is None else row.cells[at], *data])
 
 
-def notation_of(rows: Iterable[Row], layout: Layout, sep: str | None, reading: Reading) -> Notation:
+def notation_of(rows: Iterable[Row], layout: Layout, sep: str, reading: Reading) -> Notation:
     cells = (
         (row.line, row.cells[j])
         for row in rows
@@ -171,7 +172,7 @@ def from_frame(frame: pd.DataFrame, reading: Reading, *, numeric: bool) -> Table
     frame = frame.set_axis(_axis(kept if has_names or not numeric else None, len(kept)), axis=1)
     if reading.drop_rows:
         frame = frame[~frame.index.isin(reading.drop_rows)]
-    table = Table(frame, columns.notes, find_notation((), None, reading))
+    table = Table(frame, columns.notes, find_notation((), ",", reading))
     if numeric:
         table.frame = pd.DataFrame(_floats(table), frame.index, frame.columns, copy=False)
     return table
@@ -191,18 +192,11 @@ def _is_shuffled_range(frame: pd.DataFrame, names: Sequence[str]) -> bool:
     return is_numbers and _has_id_column(names, frame)
 
 
-def is_named(axis: "pd.Index[Any]") -> bool:
-    """False for an axis that only numbers its positions."""
-    if axis.name is not None or axis.dtype.kind not in "iu":
-        return True
-    return not any(axis.equals(pd.RangeIndex(start, start + len(axis))) for start in (0, 1))
-
-
 def _axis(names: list[str] | None, n: int, may_be_row_numbers: bool = False) -> "pd.Index[Any]":
     if names is None or (
         may_be_row_numbers and any(names == [str(start + i) for i in range(n)] for start in (0, 1))
     ):
-        return pd.RangeIndex(1, n + 1)
+        return pd.RangeIndex(1, n + 1, name=ROW_NUMBER)
     return pd.Index(names, dtype="str")
 
 
@@ -210,12 +204,12 @@ def _floats(table: Table) -> Floats:
     frame = table.frame
     is_number = np.array([kind.kind in "biuf" for kind in frame.dtypes])
     if is_number.all():
-        values = frame.to_numpy(np.float64, na_value=np.nan)
+        values = frame.to_numpy(np.float64, copy=True, na_value=np.nan)
     else:
         values = np.empty(frame.shape)
         values[:, is_number] = as_floats(frame.loc[:, is_number], "The matrix")
         for j in np.flatnonzero(~is_number).tolist():
-            cells = [as_text(value) for value in frame.iloc[:, j]]
+            cells = [table.notation.text(value) for value in frame.iloc[:, j]]
             place = partial(table.place, column=frame.columns[j])
             values[:, j] = numbers_of(cells, table.notation, place)
     if table.notation.codes:
