@@ -24,7 +24,7 @@ def cosine(x: Floats) -> Floats:
         products *= np.sqrt(np.outer(shared.diagonal(), shared.diagonal())) / shared
     lengths = np.outer(squares, squares)
     products /= np.sqrt(lengths, out=lengths)
-    return products
+    return np.asarray(products)
 
 
 def spearman(x: Floats) -> Floats:
@@ -35,7 +35,7 @@ def spearman(x: Floats) -> Floats:
     cross = ranks @ ranks.T
     spread = _root(cross.diagonal(), width - 1)
     rho = np.asarray(cross / (width - 1) / np.outer(spread, spread))
-    incomplete = np.isnan(x).any(axis=1)
+    incomplete = np.count_nonzero(np.isnan(x), axis=1) > 0
 
     def redo(row: int) -> None:
         others = row + 1 + np.flatnonzero(incomplete[row + 1 :] | incomplete[row])

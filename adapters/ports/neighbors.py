@@ -29,7 +29,7 @@ def nearest_distances(x: Floats, count: int) -> Floats:
     squares, block = np.full((n, count), np.inf), max(_BLOCK_VALUES // n, 16)
     for first in range(0, n, block):
         _offer(x, norms, centred[first : first + block] @ centred[first:].T, first, squares)
-    return np.sqrt(squares)
+    return np.asarray(np.sqrt(squares))
 
 
 @lean_kernel

@@ -147,7 +147,7 @@ def _predicted_codes(outputs: Any, levels: "pd.Index[str]", owner: str) -> Ints:
     elif np.isnan(outputs).any():
         raise RefusalError(f"{owner} gave missing predictions.")
     elif outputs.shape[1] == len(levels):
-        return outputs.argmax(axis=1)
+        return np.asarray(outputs.argmax(axis=1))
     elif outputs.shape[1] == 1 and len(levels) == 2:
-        return (outputs[:, 0] > 0.5).astype(np.int64)
+        return np.asarray(outputs[:, 0] > 0.5, np.int64)
     raise InputError(f"{owner} does not predict the {len(levels)} classes of y.")

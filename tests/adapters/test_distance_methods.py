@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -95,6 +98,26 @@ def test_cordist_matches_r(method, x, seed):
     exact = method in ("kendall", "spearman") or (method == "pearson" and not params["abs"])
     tolerance = 0 if exact else 1e-14
     assert_allclose(ours.values["distances"], theirs.values["distances"], rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+@pytest.mark.parametrize("method", CORRELATIONS)
+def test_cordist_matches_rs_recorded_answers(method, absolute):
+    """OMIPARITY_R_MODE=record renews the recordings where MKmisc is installed."""
+    x = (np.arange(1, 109).reshape(9, 12) ** 3 % 37 - 15) / 4  # with ties, and exact anywhere
+    x[[1, 1, 2, 5], [0, 7, 7, 11]] = np.nan
+    x[7], x[8, 1:] = 2.5, np.nan
+    check = op.check_port(
+        "py:corDist",
+        "r:corDist",
+        x,
+        battery=False,
+        recordings=Path(__file__).parents[1] / "recordings" / "cordist",
+        r_mode=os.environ.get("OMIPARITY_R_MODE", "replay"),
+        method=method,
+        abs=absolute,
+    )
+    assert check.passed, str(check)
 
 
 @pytest.mark.parametrize("table", ["tcga_acc_mini/protein", "tcga_acc_mini/copy_number"])

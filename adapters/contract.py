@@ -1,0 +1,201 @@
+"""What every method promises, as checks that anyone can run on their own."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omiparity.adapters.fitting import as_method, fit
+from omiparity.adapters.method import Method
+from omiparity.adapters.spec import Gives, Param, Takes
+from omiparity.core.arrays import Floats
+from omiparity.core.errors import InputError, RUnavailableError
+from omiparity.core.fit import Fit
+from omiparity.core.plain import plain
+from omiparity.core.precomputed import Distances, Kernel
+
+_ROWS, _COLUMNS, _GROUPS = 30, 4, 3
+
+Params = Mapping[str, Any]
+
+
+class _BrokenPromiseError(Exception):
+    pass
+
+
+def check_contract(
+    method: Any, /, *, call: Callable[..., Any] | None = None, **params: Any
+) -> dict[str, str]:
+    """Run every check on `method`, with inputs and parameters taken from its declaration.
+
+    Parameters
+    ----------
+    method
+        Anything that ``op.fit`` takes.
+    call : callable, optional
+        ``call(function, *args)`` runs one check. By default that happens in this process. Give
+        one that uses another process and a time limit, and a crash or a hang is a finding too.
+    **params
+        The method's parameters, where the declaration is not enough.
+
+    Returns
+    -------
+    dict
+        What went wrong, by check. Empty if the method keeps the contract.
+
+    Examples
+    --------
+    >>> check_contract("py:hclust")
+    {}
+    """
+    found = as_method(method)
+    if reason := found.unavailable():
+        raise RUnavailableError(reason)
+    needed = [param for param in found.spec.params if param.required or param.name == "k"]
+    params = {param.name: _plausible(param) for param in needed} | params
+    faults = {}
+    for name, check in _checks(found):
+        try:
+            call(check, found, params) if call else check(found, params)
+        except _BrokenPromiseError as error:
+            faults[name] = str(error)
+        except Exception as error:
+            faults[name] = f"{type(error).__name__}: {error}"
+    return faults
+
+
+def _checks(method: Method) -> Iterator[tuple[str, Callable[[Method, Params], None]]]:
+    for kind in method.spec.takes:
+        yield f"{kind}: gives what it declares", partial(_gives_what_it_declares, kind)
+        yield f"{kind}: same seed, same result", partial(_is_reproducible, kind)
+        yield f"{kind}: input unchanged", partial(_leaves_input_alone, kind)
+        for name, x in _awkward_inputs().items():
+            if kind is Takes.OBSERVATIONS or x.dtype.kind == "f":
+                yield f"{kind}: {name}", partial(_answers_or_refuses, kind, x)
+
+
+def _plausible(param: Param) -> Any:
+    if param.choices:
+        return param.choices[0]
+    return int(min(max(_GROUPS, param.minimum), param.maximum))
+
+
+def _sample() -> Floats:
+    """Positive rows in groups that differ in place and in direction, and overlap a little."""
+    groups = np.eye(_COLUMNS)[np.arange(_ROWS) % _GROUPS]
+    return np.asarray(1 + 2 * groups + 1.5 * np.random.default_rng(0).random((_ROWS, _COLUMNS)))
+
+
+def _awkward_inputs() -> dict[str, Any]:
+    x = _sample()
+
+    def spoilt(place: Any, value: Any) -> Floats:
+        changed = x.copy()
+        changed[place] = value
+        return changed
+
+    return {
+        "no rows": x[:0],
+        "no columns": x[:, :0],
+        "one row": x[:1],
+        "two rows": x[:2],
+        "one column": x[:, :1],
+        "constant": np.ones_like(x),
+        "zeros": np.zeros_like(x),
+        "a constant column": spoilt(np.s_[:, 1], 1.0),
+        "a row of zeros": spoilt(3, 0.0),
+        "repeated rows": x[np.arange(_ROWS) % 5],
+        "NaN": spoilt((4, 1), np.nan),
+        "a row of NaN": spoilt(4, np.nan),
+        "all NaN": np.full_like(x, np.nan),
+        "infinite": spoilt((4, 1), np.inf),
+        "huge": x * 1e200,
+        "tiny": x * 1e-200,
+        "text": np.full(x.shape, "high"),
+    }
+
+
+def _as_kind(kind: Takes, x: Any) -> Any:
+    if kind is Takes.OBSERVATIONS:
+        return x
+    with np.errstate(all="ignore"):
+        if kind is Takes.KERNEL:
+            return Kernel((x[:, None] * x).sum(axis=2))
+        return Distances(np.abs(x[:, None] - x).sum(axis=2))
+
+
+def _fit(method: Method, given: Any, params: Params, seed: int = 1) -> Fit:
+    y = np.resize(list("abc"), len(given)) if method.spec.supervised else None
+    return fit(method, given, **{"y": y, "seed": seed, **params})
+
+
+def _require(kept: Any, complaint: str) -> None:
+    if not kept:
+        raise _BrokenPromiseError(complaint)
+
+
+def _require_well_formed(method: Method, result: Fit, n: int) -> None:
+    gives, labels, embedding = method.spec.gives, result.labels, result.embedding
+    _require(result.fields(), "The result is empty.")
+    _require(gives is Gives.VALUES or gives in result.fields(), f"The result has no {gives}.")
+    if labels is not None:
+        _require(np.shape(labels) == (n,), f"{n} rows got labels of shape {np.shape(labels)}.")
+        _require(labels.dtype.kind == "i" and labels.min() >= 0, "Labels must count from 1.")
+    if embedding is not None:
+        shape = np.shape(embedding)
+        _require(len(shape) == 2 and shape[0] == n, f"{n} rows got an embedding of shape {shape}.")
+        _require(
+            np.isfinite(embedding).all() or result.warnings,
+            "The embedding has missing or infinite values, and there is no warning.",
+        )
+
+
+def _gives_what_it_declares(kind: Takes, method: Method, params: Params) -> None:
+    result = _fit(method, _as_kind(kind, _sample()), params)
+    _require_well_formed(method, result, _ROWS)
+    if kind is Takes.OBSERVATIONS:
+        for apply in filter(None, (result.predictor, result.transformer)):
+            for count in (1, 5):
+                answers = len(apply(_sample()[:count]))
+                _require(answers == count, f"{count} new rows got {answers} answers.")
+
+
+def _contents(value: Any) -> Any:
+    """Comparable with ==, to the last bit."""
+    if isinstance(value, Distances | Kernel):
+        return plain(vars(value))
+    if isinstance(value, pd.Series | pd.Categorical):
+        return plain(list(value))
+    if isinstance(value, Mapping):
+        return {name: _contents(item) for name, item in value.items()}
+    return plain(value)
+
+
+def _is_reproducible(kind: Takes, method: Method, params: Params) -> None:
+    # The run between them disturbs whatever state the method keeps.
+    first, _, again = (
+        _contents(_fit(method, _as_kind(kind, _sample()), params, seed).fields())
+        for seed in (1, 2, 1)
+    )
+    changed = [name for name in first | again if first.get(name) != again.get(name)]
+    _require(not changed, f"The same seed gave another {', '.join(changed)}.")
+
+
+def _leaves_input_alone(kind: Takes, method: Method, params: Params) -> None:
+    inputs = {"data": _as_kind(kind, _sample()), "params": deepcopy(params)}
+    before = _contents(inputs)
+    result = _fit(method, inputs["data"], inputs["params"])
+    if kind is Takes.OBSERVATIONS:
+        for apply in filter(None, (result.predictor, result.transformer)):
+            apply(inputs["data"])
+    _require(_contents(inputs) == before, "The input was changed.")
+
+
+def _answers_or_refuses(kind: Takes, x: Any, method: Method, params: Params) -> None:
+    """Any exception but ``InputError`` is a crash."""
+    with suppress(InputError):
+        _require_well_formed(method, _fit(method, _as_kind(kind, x), params), len(x))

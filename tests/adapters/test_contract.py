@@ -1,0 +1,76 @@
+import os
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn.cluster import KMeans
+
+import omiparity as op
+from omiparity.adapters.contract import check_contract
+from omiparity.adapters.method import InR, PythonMethod
+from omiparity.adapters.registry import all_methods
+from omiparity.adapters.spec import Gives, Spec
+from omiparity.isolation import IsolatedProcess
+
+
+@pytest.fixture(scope="module")
+def process():
+    with IsolatedProcess() as process:
+        yield process
+
+
+def _case(method):
+    marks = [pytest.mark.live_r(*method.needs)] if isinstance(method, InR) else []
+    return pytest.param(method.name, marks=marks)
+
+
+@pytest.mark.parametrize("name", [_case(method) for method in all_methods().values()])
+def test_every_registered_method(name, process):
+    assert check_contract(name, call=partial(process.call, time_limit=30)) == {}
+
+
+@pytest.mark.parametrize("method", ["py:prcomp+py:kmeans", KMeans(3)], ids=str)
+def test_composed_methods(method):
+    assert check_contract(method) == {}
+
+
+def test_choosing_k():
+    assert check_contract("py:pam", k="auto") == {}
+
+
+def faulty(labels_of):
+    spec = Spec(name="faulty", summary="", gives=Gives.LABELS)
+    return PythonMethod(spec, lambda problem: op.Fit(labels=labels_of(problem.numbers)))
+
+
+def ones(x):
+    return np.ones(len(x), np.int64)
+
+
+@pytest.mark.parametrize(
+    ("labels_of", "check", "complaint"),
+    [
+        (lambda x: None, "gives what it declares", "empty"),
+        (lambda x: ones(x)[1:], "gives what it declares", "labels of shape"),
+        (lambda x: -ones(x), "gives what it declares", "count from 1"),
+        (lambda x: ones(x) + time.monotonic_ns(), "same seed, same result", "another labels"),
+        (lambda x: x.sort() or ones(x), "input unchanged", "changed"),
+        (lambda x: ones(x) + int(x[1, 0]), "one row", "IndexError"),
+    ],
+)
+def test_each_kind_of_fault_is_found(labels_of, check, complaint):
+    assert complaint in check_contract(faulty(labels_of))[f"observations: {check}"]
+
+
+def test_a_crash_and_a_hang_are_findings(process):
+    def labels_of(x):
+        if len(x) == 1:
+            os._exit(3)
+        time.sleep(60 * (len(x) == 2))
+        return np.ones(len(x), np.int64)
+
+    faults = check_contract(faulty(labels_of), call=partial(process.call, time_limit=1))
+    assert list(faults) == ["observations: one row", "observations: two rows"]
+    assert "quit" in faults["observations: one row"]
+    assert "time limit" in faults["observations: two rows"]
