@@ -4,69 +4,95 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import orthogonal_procrustes
 
-from omiparity.core.arrays import Bools, Floats
+from omiparity.core.arrays import Bools, Floats, Ints
 from omiparity.core.verdict import Verdict
 from omiparity.parity.fields import FieldResult, as_array, compare_elements, largest
 
-# Coordinates along a zero eigenvalue are square roots of rounding errors.
-_NOISE = 1e-6
+# What counts as repeated or zero is a fact about R's answer, so no tolerance widens it.
+_REPEATED = 1e-8  # a gap, as a share of the two eigenvalues themselves
+_ROUNDING = 1e-14  # or as a share of the largest
+_ZERO = 1e-8  # an eigenvalue, as a share of the largest, provided that its axis is noise too
+_NOISE = 1e-6  # coordinates along a zero eigenvalue are square roots of rounding errors
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """One turn of the port's axes, which all of its fields must share."""
+    """One turn of the port's axes, which all of its fields must share.
 
-    turn: Floats
-    free: Bools  # axes on which both sides have nothing but noise
+    Attributes
+    ----------
+    turns : tuple of (axes, matrix)
+        The groups of axes that move, each with its orthogonal matrix.
+    free : ndarray of bool
+        Axes on which both sides have nothing but noise.
+    """
+
+    turns: tuple[tuple[Ints, Floats], ...]
+    free: Bools
     freedom: str
 
     def compare(self, name: str, port: Any, reference: Any, tolerance: float) -> FieldResult:
         plain = compare_elements(name, port, reference, tolerance)
-        pair = _padded(port, reference, len(self.turn), self.free)
-        untouched = plain.verdict is Verdict.IDENTICAL and self.is_still
+        pair = _padded(port, reference, self.free)
+        untouched = plain.verdict is Verdict.IDENTICAL and not self.turns
         if not self.freedom or pair is None or untouched:
             return plain
         ours, theirs = pair
         with np.errstate(all="ignore"):
-            aligned = np.where(self.free, theirs, ours @ self.turn)
-        result = compare_elements(name, aligned, theirs, tolerance)
-        if result.verdict.passes:
-            return replace(result, verdict=Verdict.EQUIVALENT, freedom=self.freedom)
-        return result
-
-    @property
-    def is_still(self) -> bool:
-        return bool((self.turn == np.eye(len(self.turn))).all())
+            for axes, turn in self.turns:
+                ours[:, axes] = ours[:, axes] @ turn
+        # Noise may be huge, or NaN in R. It must neither be compared nor set the scale.
+        noise = self.free & (np.isfinite(ours) | ~np.isfinite(theirs))
+        ours[noise] = theirs[noise] = 0.0
+        result = compare_elements(name, _named(ours, port), _named(theirs, reference), tolerance)
+        if not result.verdict.passes:
+            return result
+        informative = result.informative and not self.free.all()
+        return replace(
+            result, verdict=Verdict.EQUIVALENT, freedom=self.freedom, informative=informative
+        )
 
 
 def align(port: Any, reference: Any, spectrum: Floats | None, tolerance: float) -> Alignment:
-    """Find the turn that takes the port's embedding to the reference's."""
+    """Find the turn that takes the port's embedding to the reference's.
+
+    A repeated eigenvalue whose last axes are cut off gives no freedom beyond the axes at hand,
+    since nothing here can tell whether the port's direction belongs to it.
+    """
     width = max(_columns(port).shape[1], _columns(reference).shape[1])
-    turn, free = np.eye(width), np.zeros(width, bool)
-    blocks = np.arange(width)
-    if spectrum is not None and len(spectrum) >= width:
-        resolution = tolerance * largest(spectrum)
-        free = np.abs(spectrum[:width]) <= resolution
-        blocks = np.cumsum(np.r_[0, np.abs(np.diff(spectrum[:width])) > resolution])
-    pair = _padded(port, reference, width, free)
-    if pair is None or not np.isfinite(pair).all():
-        return Alignment(turn, free, "")
-    ours, theirs = pair
-    scale = largest(theirs) or 1.0
-    ours, theirs = ours / scale, theirs / scale
-    free &= np.maximum(np.abs(ours).max(axis=0), np.abs(theirs).max(axis=0)) <= _NOISE
+    blocks, free = _structure(spectrum, width)
+    pair = _padded(port, reference, free)
+    if pair is None:
+        return Alignment((), np.zeros(width, bool), "")
+    ours, theirs = (np.where(np.isfinite(side), side, 0.0) for side in pair)
+    scale = largest(theirs)
+    free &= np.maximum(np.abs(ours).max(axis=0), np.abs(theirs).max(axis=0)) <= _NOISE * scale
+    ours, theirs = (side / (largest(side) or 1.0) for side in (ours, theirs))
     freedoms = ["directions inside a zero eigenvalue"] if free.any() else []
+    turns = []
     for block in np.unique(blocks[~free]):
         axes = np.flatnonzero((blocks == block) & ~free)
-        if len(axes) > 1:
-            turn[np.ix_(axes, axes)] = orthogonal_procrustes(ours[:, axes], theirs[:, axes])[0]
-            freedoms.append("directions inside a repeated eigenvalue")
-        elif ours[:, axes[0]] @ theirs[:, axes[0]] < 0:
-            turn[axes[0], axes[0]] = -1
+        mine, target = ours[:, axes], theirs[:, axes]
+        if len(axes) == 1 and np.vdot(mine, target) < 0:
+            turns.append((axes, -np.eye(1)))
             freedoms.append("axis sign")
-    return Alignment(turn, free, ", ".join(dict.fromkeys(freedoms)))
+        elif len(axes) > 1 and not np.array_equal(mine, target):
+            turns.append((axes, orthogonal_procrustes(mine, target)[0]))
+            freedoms.append("directions inside a repeated eigenvalue")
+    return Alignment(tuple(turns), free, ", ".join(dict.fromkeys(freedoms)))
+
+
+def _structure(spectrum: Floats | None, width: int) -> tuple[Ints, Bools]:
+    """Each axis's group of equal eigenvalues, and whether its eigenvalue is zero."""
+    if spectrum is None or spectrum.dtype == object or spectrum.size < width or width == 0:
+        return np.arange(width), np.zeros(width, bool)
+    top = largest(spectrum)
+    values = np.where(np.isfinite(spectrum), spectrum, np.nan).ravel()[:width]
+    equal = np.abs(np.diff(values)) <= np.maximum(_REPEATED * np.abs(values[1:]), _ROUNDING * top)
+    return np.cumsum(np.r_[0, ~equal]), np.abs(values) <= _ZERO * top
 
 
 def _columns(value: Any) -> Floats:
@@ -74,9 +100,15 @@ def _columns(value: Any) -> Floats:
     return array[:, None] if array.ndim == 1 else array
 
 
-def _padded(port: Any, reference: Any, width: int, free: Bools) -> tuple[Floats, Floats] | None:
-    """Both sides at `width` axes. Rounding decides whether R keeps a zero eigenvalue's axis."""
-    ours, theirs = _columns(port), _columns(reference)
+def _named(array: Floats, original: Any) -> Any:
+    """`array` with the row names of `original`, so that those are still compared."""
+    has_names = isinstance(original, pd.DataFrame | pd.Series)
+    return pd.DataFrame(array, index=original.index) if has_names else array
+
+
+def _padded(port: Any, reference: Any, free: Bools) -> tuple[Floats, Floats] | None:
+    """Copies of both sides with every axis. Rounding decides whether R keeps a `free` one."""
+    ours, theirs, width = _columns(port), _columns(reference), len(free)
     for side in (ours, theirs):
         if side.ndim != 2 or side.dtype == object or len(side) != len(theirs) or side.size == 0:
             return None

@@ -1,0 +1,167 @@
+"""The variable-metric minimiser behind ``optim(method = "BFGS")``, ``nnet`` and ``isoMDS``.
+
+It is Algorithm 21 of Nash's *Compact Numerical Methods*. The iteration amplifies rounding, so
+every sum here takes its terms in R's order, and the iterates have R's bits.
+"""
+
+from dataclasses import dataclass
+from math import isfinite
+from typing import Protocol
+
+import numpy as np
+
+from omiparity.core.arrays import Floats
+from omiparity.core.compiled import inlined, lean_kernel
+from omiparity.core.errors import RefusalError
+
+_SHRINK = 0.2
+_SUFFICIENT_DECREASE = 1e-4
+_NEGLIGIBLE_BESIDE = 10.0  # a move that is lost when added to this is no move
+
+
+class Objective(Protocol):
+    """A function to minimise."""
+
+    def value(self, point: Floats) -> float:
+        """The function at `point`."""
+
+    def gradient(self) -> Floats:
+        """A new array with the gradient where the value was last taken."""
+
+
+@dataclass(frozen=True)
+class Minimum:
+    """Where the search stopped. It has `converged` unless the iterations ran out."""
+
+    point: Floats
+    value: float
+    converged: bool
+
+
+def minimise(
+    objective: Objective, start: Floats, *, maxit: int, abstol: float, reltol: float
+) -> Minimum:
+    """Descend until the value is below `abstol`, or a step gains less than `reltol` of it."""
+    point, n = start.copy(), len(start)
+    best = latest = objective.value(point)
+    if maxit == 0:
+        return Minimum(point, best, True)
+    if not isfinite(best):
+        raise RefusalError("The criterion is not finite at the start.")
+    gradient = objective.gradient()
+    inverse_hessian = np.empty(n * (n + 1) // 2)  # its lower triangle, row after row
+    direction, scratch = np.empty(n), np.empty(n)
+    iterations, updates = 1, 0
+    while True:
+        slope = _aim(inverse_hessian, updates == 0, gradient, direction)
+        progress, length = False, 1.0
+        if slope < 0:
+            origin = point.copy()
+            while moved := _step(origin, direction, length, point):
+                latest = objective.value(point)
+                if isfinite(latest) and latest <= best + slope * length * _SUFFICIENT_DECREASE:
+                    break
+                length *= _SHRINK
+                if length == 0:
+                    raise RefusalError("The gradient overflows. Rescale the data.")
+            worthwhile = latest > abstol and abs(latest - best) > reltol * (abs(best) + reltol)
+            progress = moved and worthwhile
+            if moved or not worthwhile:
+                best = latest
+        finished = not progress and updates == 0
+        if progress:
+            iterations += 1
+            earlier, gradient = gradient, objective.gradient()
+            curved = _update(inverse_hessian, direction, length, gradient - earlier, scratch)
+            updates = updates + 1 if curved and updates < 2 * n else 0
+        else:
+            updates = 0  # steepest descent gets a try before the search ends
+        if finished or iterations >= maxit:
+            return Minimum(point, best, iterations < maxit)
+
+
+@inlined
+def _row(row: int) -> int:
+    return row * (row + 1) // 2
+
+
+@inlined
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for place in range(len(left)):
+        total += left[place] * right[place]
+    return total
+
+
+@lean_kernel
+def _multiply(triangle: Floats, vector: Floats, out: Floats) -> None:
+    """A symmetric product in one pass, four rows at a time so that their sums overlap."""
+    n = len(vector)
+    for first in range(0, n, 4):
+        stop = min(first + 4, n)
+        # Past the end, the last row stands in with a factor of zero.
+        a = triangle[_row(first) :]
+        b = triangle[_row(min(first + 1, n - 1)) :]
+        c = triangle[_row(min(first + 2, n - 1)) :]
+        d = triangle[_row(stop - 1) :]
+        for_a = vector[first]
+        for_b = vector[first + 1] if first + 1 < n else 0.0
+        for_c = vector[first + 2] if first + 2 < n else 0.0
+        for_d = vector[first + 3] if first + 3 < n else 0.0
+        sum_a = sum_b = sum_c = sum_d = 0.0
+        for j in range(first):
+            sum_a += a[j] * vector[j]
+            sum_b += b[j] * vector[j]
+            sum_c += c[j] * vector[j]
+            sum_d += d[j] * vector[j]
+        for j in range(first):
+            out[j] = out[j] + a[j] * for_a + b[j] * for_b + c[j] * for_c + d[j] * for_d
+        sums = (sum_a, sum_b, sum_c, sum_d)
+        for i in range(first, stop):
+            total = sums[i - first]
+            for j in range(first, stop):
+                total += triangle[_row(max(i, j)) + min(i, j)] * vector[j]
+            out[i] = total
+
+
+@lean_kernel
+def _aim(triangle: Floats, afresh: bool, gradient: Floats, direction: Floats) -> float:
+    """Set the search direction, and give the slope along it."""
+    if afresh:
+        for place in range(len(triangle)):
+            triangle[place] = 0.0
+        for i in range(len(gradient)):
+            triangle[_row(i) + i] = 1.0
+    _multiply(triangle, gradient, direction)
+    for i in range(len(direction)):
+        direction[i] = 0.0 - direction[i]
+    return _dot(direction, gradient)
+
+
+@lean_kernel
+def _step(origin: Floats, direction: Floats, length: float, point: Floats) -> bool:
+    moved = False
+    for i in range(len(point)):
+        point[i] = origin[i] + length * direction[i]
+        moved |= _NEGLIGIBLE_BESIDE + origin[i] != _NEGLIGIBLE_BESIDE + point[i]
+    return moved
+
+
+@lean_kernel
+def _update(triangle: Floats, step: Floats, length: float, change: Floats, image: Floats) -> bool:
+    """Learn from the gradient's `change` over a step, unless the curvature is not positive."""
+    for i in range(len(step)):
+        step[i] *= length
+    curvature = _dot(step, change)
+    if not curvature > 0:
+        return False
+    _multiply(triangle, change, image)
+    stretch = 1.0 + _dot(image, change) / curvature
+    for i in range(len(step)):
+        row = triangle[_row(i) : _row(i + 1)]
+        own_step, own_image = step[i], image[i]
+        for j in range(len(row)):
+            row[j] += (
+                stretch * own_step * step[j] - own_image * step[j] - own_step * image[j]
+            ) / curvature
+    return True

@@ -1,0 +1,144 @@
+"""The largest eigenvalues of a symmetric matrix, and their vectors, to full precision."""
+
+from contextlib import suppress
+
+import numpy as np
+from scipy.linalg import eigh_tridiagonal, lapack
+
+from omiparity.core.arrays import Floats
+from omiparity.core.errors import RefusalError
+
+_EPSILON = float(np.finfo(np.float64).eps)
+_LANCZOS_ROWS = 300  # below this, reducing the whole matrix is as quick
+_STEPS_BETWEEN_CHECKS = 12
+_BLOCK = 64  # LAPACK's workspace, per column
+
+
+def top_eigenpairs(matrix: Floats, k: int) -> tuple[Floats, Floats]:
+    """The `k` largest eigenvalues of a symmetric matrix, which is left unchanged.
+
+    Returns
+    -------
+    values : ndarray of shape (k,)
+        In descending order, with repeats.
+    vectors : ndarray of shape (n, k)
+        Orthonormal columns, each with its largest entry positive.
+    """
+    if len(matrix) >= max(_LANCZOS_ROWS, 25 * k) and (found := _lanczos(matrix, k)):
+        return found[0], found[1] * axis_signs(found[1])
+    spectrum = Spectrum(matrix)
+    return spectrum.values[:k], spectrum.vectors(k)
+
+
+class Spectrum:
+    """All eigenvalues of a symmetric matrix, and only as many vectors as are then asked for.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n,)
+        In descending order.
+    """
+
+    def __init__(self, matrix: Floats) -> None:
+        # LAPACK's tridiagonal routines square their input, so bring it near 1 without rounding.
+        exponent = np.frexp(_largest_entry(matrix))[1]
+        self._reflectors, diagonal, beside, self._scales, _ = lapack.dsytrd(
+            np.ldexp(matrix, -exponent).T, lower=1, lwork=_BLOCK * len(matrix), overwrite_a=1
+        )
+        self._bands = diagonal, beside
+        ascending = eigh_tridiagonal(diagonal, beside, eigvals_only=True, lapack_driver="sterf")
+        self.values: Floats = np.ldexp(ascending[::-1], exponent)
+
+    def vectors(self, k: int) -> Floats:
+        """The first `k` eigenvectors as columns, each with its largest entry positive."""
+        n = len(self.values)
+        if k == 0 or n == 1:
+            return np.ones((n, k))
+        vectors = np.array(self._of_tridiagonal(k)[:, ::-1], order="C")
+        workspace = _BLOCK * (k + _BLOCK + 1)
+        vectors[1:] = lapack.dormqr(
+            "L", "N", self._reflectors[1:, :-1], self._scales, vectors[1:], workspace
+        )[0]
+        vectors *= axis_signs(vectors)
+        return vectors
+
+    def _of_tridiagonal(self, k: int) -> Floats:
+        n = len(self.values)
+        if 16 * k <= n:
+            # Bisection can fail, or find too few, where the range cuts through equal eigenvalues.
+            with suppress(np.linalg.LinAlgError):
+                few = eigh_tridiagonal(*self._bands, select="i", select_range=(n - k, n - 1))[1]
+                if few.shape[1] == k:
+                    return np.asarray(few, np.float64)
+        return np.asarray(eigh_tridiagonal(*self._bands)[1][:, n - k :], np.float64)
+
+
+def axis_signs(vectors: Floats) -> Floats:
+    """The signs that make each column's largest entry positive."""
+    return np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1.0, -1.0)
+
+
+def rounding_level(values: Floats, n: int) -> float:
+    """The size below which an eigenvalue of an n × n matrix cannot be told from zero."""
+    return max(n, 16) * _EPSILON * float(np.abs(values).max())
+
+
+def double_centre(matrix: Floats) -> Floats:
+    """Remove a symmetric matrix's row and column means in place, and give the column means."""
+    means: Floats = matrix.mean(axis=1)
+    offsets = means - means.mean() / 2
+    matrix -= offsets
+    matrix -= offsets[:, None]
+    return means
+
+
+def _largest_entry(matrix: Floats) -> float:
+    largest = float(np.maximum(matrix.max(), -matrix.min()))
+    if not np.isfinite(largest):
+        raise RefusalError("The values are too large: their products overflow. Rescale the data.")
+    return largest
+
+
+def _lanczos(matrix: Floats, k: int) -> tuple[Floats, Floats] | None:
+    """Lanczos iteration, or None if it is slow to converge or has missed an eigenvalue.
+
+    ARPACK would do, but it restarts from unseeded random vectors on a matrix of low rank.
+    """
+    n, largest = len(matrix), _largest_entry(matrix)
+    if not 1e-100 < largest < 1e100:
+        return None
+    limit = min(n // 3, 200 + 10 * k)
+    basis, diagonal, beside = np.empty((limit, n)), np.empty(limit), np.empty(limit)
+    random = np.random.default_rng(0)
+    vector = random.normal(size=n)
+    for step in range(limit):
+        basis[step] = vector / np.linalg.norm(vector)
+        known = basis[: step + 1]
+        vector = matrix @ basis[step]
+        diagonal[step] = basis[step] @ vector
+        vector = _outside(known, vector)
+        beside[step] = np.linalg.norm(vector)
+        if beside[step] <= _EPSILON * largest:
+            vector, beside[step] = _outside(known, random.normal(size=n)), 0.0
+        if step >= 2 * k and (step + 1) % _STEPS_BETWEEN_CHECKS == 0:
+            values, turns = eigh_tridiagonal(diagonal[: step + 1], beside[:step])
+            top, turns = values[: -k - 1 : -1], turns[:, : -k - 1 : -1]
+            if beside[step] * np.abs(turns[-1]).max() <= _EPSILON * np.abs(values).max():
+                vectors = known.T @ turns
+                ceiling = top[-1] + rounding_level(values, n)
+                return (top, vectors) if _rest_lies_below(matrix, top, vectors, ceiling) else None
+    return None
+
+
+def _outside(basis: Floats, vector: Floats) -> Floats:
+    for _ in range(2):  # the second pass removes the rounding errors of the first
+        vector = vector - (basis @ vector) @ basis
+    return vector
+
+
+def _rest_lies_below(matrix: Floats, values: Floats, vectors: Floats, ceiling: float) -> bool:
+    """Prove by Cholesky's factorisation that no other eigenvalue exceeds `ceiling`."""
+    margin = (vectors * (values - values[-1] + np.abs(values).max())) @ vectors.T
+    margin -= matrix
+    margin.flat[:: len(matrix) + 1] += ceiling
+    return bool(lapack.dpotrf(margin.T, lower=1, clean=0, overwrite_a=1)[1] == 0)

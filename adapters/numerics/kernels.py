@@ -1,0 +1,132 @@
+"""kernlab's kernel functions, and their parameters."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, InitVar, dataclass
+from typing import Any
+
+import numpy as np
+
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.spec import Param
+from omiparity.core.arrays import Floats, Ints
+from omiparity.core.errors import InputError, RefusalError
+from omiparity.core.precomputed import Kernel
+
+KERNEL_PARAMETERS = {
+    "rbfdot": ("sigma",),
+    "laplacedot": ("sigma",),
+    "polydot": ("degree", "scale", "offset"),
+    "tanhdot": ("scale", "offset"),
+    "vanilladot": (),
+}
+RADIAL = ("rbfdot", "laplacedot")
+_LAPLACE_DECIMALS = 9  # kernlab rounds the squared distance before it takes the root
+
+
+def kernel_params(sigma: float | None, sigma_doc: str = "") -> tuple[Param, ...]:
+    """kernlab's ``kernel`` and its flattened ``kpar``, with a method's own default `sigma`."""
+    kernels = tuple(KERNEL_PARAMETERS)
+    sigma_doc = f"Inverse width: rbfdot is exp(−sigma ‖x − z‖²). {sigma_doc}".strip()
+    return (
+        Param("kernel", str, "rbfdot", "Kernel function. vanilladot is linear.", choices=kernels),
+        Param("sigma", float, sigma, sigma_doc, minimum=0),
+        Param("degree", int, 1, "polydot is (scale ⟨x, z⟩ + offset)^degree.", minimum=1),
+        Param("scale", float, 1.0, "Factor on the inner product in polydot and tanhdot."),
+        Param("offset", float, 1.0, "Added to the inner product in polydot and tanhdot."),
+    )
+
+
+def check_kernel(problem: Problem, params: Mapping[str, Any], declared: tuple[Param, ...]) -> None:
+    """Refuse a choice among the `declared` kernel parameters that would have no effect."""
+    for param in declared:
+        if params.get(param.name, param.default) == param.default:
+            continue
+        if isinstance(problem.x, Kernel):
+            raise InputError(f"The input is a kernel already, so {param.name} cannot apply.")
+        if param.name not in ("kernel", *KERNEL_PARAMETERS[params["kernel"]]):
+            raise InputError(f"kernel={params['kernel']!r} has no parameter {param.name!r}.")
+
+
+@dataclass(eq=False)
+class KernelOn:
+    """A kernel function on the rows of `x`. Every method gives a new array.
+
+    Examples
+    --------
+    >>> KernelOn(np.array([[1.0], [2.0]]), kernel="polydot", degree=2).matrix()
+    array([[ 4.,  9.],
+           [ 9., 25.]])
+    """
+
+    x: InitVar[Floats]
+    _: KW_ONLY
+    kernel: str = "rbfdot"
+    sigma: float = 1.0
+    degree: int = 1
+    scale: float = 1.0
+    offset: float = 1.0
+
+    def __post_init__(self, x: Floats) -> None:
+        # Distances come from inner products, which lose least to rounding around the mean.
+        self._origin = x.mean(axis=0) if self.kernel in RADIAL else np.zeros(x.shape[1])
+        self._rows = x - self._origin
+        self._squares = _squares(self._rows)
+
+    @np.errstate(all="ignore")
+    def matrix(self) -> Floats:
+        """The n × n kernel matrix."""
+        products = self._rows @ self._rows.T
+        squares = products.diagonal().copy()
+        return self._of_products(products, squares[:, None], squares)
+
+    @np.errstate(all="ignore")
+    def rows(self, chosen: Ints) -> Floats:
+        """Some rows of the kernel matrix, without forming the rest."""
+        products = self._rows[chosen] @ self._rows.T
+        products[np.arange(len(chosen)), chosen] = self._squares[chosen]
+        return self._of_products(products, self._squares[chosen, None], self._squares)
+
+    @np.errstate(all="ignore")
+    def diagonal(self) -> Floats:
+        """Each row's kernel with itself."""
+        return self._of_products(self._squares.copy(), self._squares, self._squares)
+
+    @np.errstate(all="ignore")
+    def against(self, new: Floats) -> Floats:
+        """The kernel of new rows × fitted rows. A new row with a missing value gives NaN."""
+        new = new - self._origin
+        return self._of_products(new @ self._rows.T, _squares(new)[:, None], self._squares)
+
+    def _of_products(self, values: Floats, left: Floats, right: Floats) -> Floats:
+        """Turn inner products into kernel values in place, given each side's squared lengths."""
+        if self.kernel in RADIAL:
+            values *= -2
+            values += left
+            values += right
+            np.maximum(values, 0, out=values)
+            if self.kernel == "laplacedot":
+                np.sqrt(values.round(_LAPLACE_DECIMALS, out=values), out=values)
+            values *= -self.sigma
+            np.exp(values, out=values)
+        elif self.kernel != "vanilladot":
+            values *= self.scale
+            values += self.offset
+            if self.kernel == "tanhdot":
+                np.tanh(values, out=values)
+            elif self.degree > 1:
+                base = values.copy()  # products are many times quicker than pow
+                for bit in f"{self.degree:b}"[1:]:
+                    values *= values
+                    if bit == "1":
+                        values *= base
+        return values
+
+
+def require_finite_kernel(values: Floats) -> None:
+    """Refuse kernel values, or sums of them, that have overflowed."""
+    if not np.isfinite(values).all():
+        raise RefusalError("The kernel overflows. Rescale the data, or lower the degree.")
+
+
+def _squares(rows: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))

@@ -1,0 +1,65 @@
+"""Principal axes by singular value decomposition, from the Gram matrix where that suffices."""
+
+import numpy as np
+
+from omiparity.adapters.numerics.eigen import Spectrum, axis_signs
+from omiparity.core.arrays import Floats
+
+# Squaring the data squares its condition. An axis then errs by less than 2e-16 times the largest
+# eigenvalue over the gap to its neighbour, and these shares of that eigenvalue bound the harm.
+_LEAST_GAP = 1e-7
+_LEAST_EIGENVALUE = 1e-10
+_SMALL = 2000  # entries, below which the decomposition itself is as quick
+
+
+def principal_axes(x: Floats, k: int, centred: bool) -> tuple[Floats, Floats, Floats]:
+    """All singular values of `x`, and the first `k` loadings and scores as columns.
+
+    Each loading's largest entry is positive.
+    """
+    found = _from_gram(x, k, centred) if x.size > _SMALL else None
+    singular, loadings, scores = found or _from_decomposition(x, k)
+    signs = axis_signs(loadings)
+    loadings *= signs
+    scores *= signs
+    return singular, loadings, scores
+
+
+def _from_decomposition(x: Floats, k: int) -> tuple[Floats, Floats, Floats]:
+    n, p = x.shape
+    if n > p:  # the triangular factor has the same loadings, and spares the left vectors
+        _, singular, right = np.linalg.svd(np.linalg.qr(x, mode="r"))
+        return singular, right[:k].T.copy(), x @ right[:k].T
+    loadings, singular, left = np.linalg.svd(x.T, full_matrices=False)
+    return singular, np.ascontiguousarray(loadings[:, :k]), left[:k].T * singular[:k]
+
+
+def _from_gram(x: Floats, k: int, centred: bool) -> tuple[Floats, Floats, Floats] | None:
+    n, p = x.shape
+    with np.errstate(all="ignore"):
+        gram = x.T @ x if n > p else x @ x.T
+    if not 1e-200 < gram.trace() < 1e200:
+        return None
+    spectrum = Spectrum(gram)
+    values = spectrum.values
+    rank = min(n - centred, p)
+    too_close = (-np.diff(values[: k + 1]) < _LEAST_GAP * values[0]).any()
+    if too_close or values[rank - 1] < _LEAST_EIGENVALUE * values[0]:
+        return None
+    singular = np.zeros(len(values))
+    singular[:rank] = np.sqrt(values[:rank])
+    vectors = spectrum.vectors(k)
+    if n > p:
+        return singular, vectors, x @ vectors
+    loadings = x.T @ (vectors / np.where(singular > 0, singular, np.inf)[:k])
+    if k > rank:
+        loadings[:, rank] = _perpendicular(loadings[:, :rank])
+    return singular, loadings, vectors * singular[:k]
+
+
+def _perpendicular(axes: Floats) -> Floats:
+    """A unit vector at right angles to `axes`, for the direction that centring has emptied."""
+    feature = np.einsum("ij,ij->i", axes, axes).argmin()
+    vector: Floats = -(axes @ axes[feature])
+    vector[feature] += 1
+    return vector / float(np.linalg.norm(vector))
