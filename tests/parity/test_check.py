@@ -118,8 +118,9 @@ def test_a_port_that_kills_its_process_fails():
 
 def test_r_structures_are_compared_field_by_field(r_file):
     reference = r_file(
-        'list(n = list(total = sum(x), by = c(a = 1L, b = NA)), sign = factor(ifelse(x[, 1] > 0, "+", '
-        "NA)), table = data.frame(mean = colMeans(x), p.value = 1e-20), left.out = 1)"
+        "list(n = list(total = sum(x), by = c(a = 1L, b = NA)), left.out = 1, "
+        'sign = factor(ifelse(x[, 1] > 0, "+", NA)), '
+        "table = data.frame(mean = colMeans(x), p.value = 1e-20))"
     )
 
     def port(x, p=1e-20):

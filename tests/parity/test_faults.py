@@ -95,7 +95,9 @@ FAULTS = {
     "centres of other clusters": (
         f.changing(f.kmeans, labels=lambda labels: 4 - labels), KMEANS, "clusters", "centers:"
     ),
-    "transposed centres": (f.changing(f.kmeans, centers=np.transpose), KMEANS, "noise", "transposed"),
+    "transposed centres": (
+        f.changing(f.kmeans, centers=np.transpose), KMEANS, "noise", "transposed"
+    ),
     "swapped axes": (f.changing(f.pca, embedding=np.fliplr), PCA, "noise", "embedding:"),
     "one score's sign": (f.changing(f.pca, embedding=np.abs), PCA, "noise", "embedding:"),
     "needless scaling": (lambda x: f.pca(x / x.std(axis=0)), PCA, "constant column", "refused"),

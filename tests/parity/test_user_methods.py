@@ -90,7 +90,8 @@ def test_arguments_of_a_default_method_get_their_dots():
     [
         'matrix(c(1L, NA, 3L, 4L), 2, dimnames = list(c("a", "b"), NULL))',
         'matrix(c(1.5, NA), 1, dimnames = list(NULL, c("a", "b")))',
-        'data.frame(f = factor(c("u", NA)), t = c(NA, "v"), l = c(TRUE, NA), row.names = c("a", "b"))',
+        'data.frame(f = factor(c("u", NA)), t = c(NA, "v"), l = c(TRUE, NA))',
+        'data.frame(n = 1:2, row.names = c("a", "b"))',
         "list(a = 1, a = c(2, 3))",
         "list(1:2, list(b = c(x = 1)))",
     ],

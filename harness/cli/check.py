@@ -1,0 +1,72 @@
+"""``omiparity check``."""
+
+from pathlib import Path
+
+import click
+
+from omiparity.cli._options import EXISTING_FILE, json_option
+from omiparity.cli._output import print_json, print_table, say
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("study", type=EXISTING_FILE)
+@click.option("--baseline", type=_FILE, required=True, help="The file of accepted results.")
+@click.option("--update", is_flag=True, help="Accept today's results as the baseline.")
+@click.option("--timing/--no-timing", default=True, help="Also compare speed ratios to references.")
+@click.option("--junit", type=_FILE, help="Write JUnit XML here.")
+@click.option("--markdown", type=_FILE, help="Write a Markdown summary here.")
+@json_option
+def command(
+    study: Path,
+    baseline: Path,
+    update: bool,
+    timing: bool,
+    junit: Path | None,
+    markdown: Path | None,
+    as_json: bool,
+) -> None:
+    """Run STUDY afresh, and fail if its results are not the baseline's.
+
+    That is a changed verdict, changed labels, a score that moved beyond its Monte Carlo error, a
+    method that crashed or vanished, or a speed ratio to the reference that worsened beyond noise.
+    """
+    from omiparity.cli import FAILED
+    from omiparity.core.files import write_whole
+    from omiparity.core.finding import State
+    from omiparity.gate.baseline import read_baseline, write_baseline
+    from omiparity.gate.changes import changes
+    from omiparity.gate.measuring import measure
+    from omiparity.reports.junit import junit_xml
+    from omiparity.reports.markdown import markdown_summary, tally
+
+    paths = [path.resolve() for path in (study, baseline, junit, markdown) if path]
+    if len(set(paths)) < len(paths):
+        raise click.UsageError("The study, the baseline and the reports must be different files.")
+    # An update reads it too, so that it never replaces a file of another kind.
+    before = read_baseline(baseline) if baseline.exists() or not update else []
+    today = measure(study, None if update else before, timed=timing, tell=say)
+    findings = changes(today if update else before, today)
+    if not any(one.state is not State.SKIPPED for one in findings):
+        raise click.UsageError(f"{baseline} holds none of the study's tasks. Use --update.")
+    failed = any(one.state is State.FAILED for one in findings)
+    for path, report in ((junit, junit_xml), (markdown, markdown_summary)):
+        if path:
+            write_whole(path, report(f"omiparity check {study.name}", findings))
+    if as_json:
+        print_json({"passed": not failed, "findings": findings})
+    else:
+        rows = [vars(one).values() for one in findings if one.state is not State.PASSED]
+        if rows:
+            print_table(["Data", "Task", "Check", "State", "Why"], map(list, rows))
+        click.echo(f"{tally(findings)}.")
+    if update and failed:
+        say(f"{baseline} is unchanged: a task that crashes cannot be accepted.")
+    elif update:
+        write_baseline(baseline, today)
+        for entry in today:
+            if entry.verdict and entry.message:
+                say(f"Accepted as {entry.verdict}: {entry.title} on {entry.place}.")
+        say(f"Wrote {baseline}.")
+    click.get_current_context().exit(FAILED if failed else 0)

@@ -1,0 +1,1 @@
+"""Whether a study still gives what its baseline holds."""

@@ -1,0 +1,94 @@
+"""What has changed between a baseline and today's run."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from omiparity.core.finding import Finding, State
+from omiparity.core.results import Status
+from omiparity.gate import speed
+from omiparity.gate.baseline import Entry
+from omiparity.parity.partitions import compare_partitions
+
+_Found = tuple[State, str]
+_ORDERLY = (Status.OK, Status.REFUSED)
+
+
+def changes(baseline: Sequence[Entry], today: Sequence[Entry]) -> list[Finding]:
+    """A finding for each aspect of each task."""
+    before = {entry.key: entry for entry in baseline}
+    findings = [
+        Finding(*now.key, aspect, *found)
+        for now in today
+        for aspect, found in _aspects(before.pop(now.key, None), now)
+    ]
+    gone = "It is in the baseline, but no longer in the study."
+    return findings + [Finding(*key, "run", State.FAILED, gone) for key in before]
+
+
+def _aspects(before: Entry | None, now: Entry) -> Iterator[tuple[str, _Found]]:
+    if now.status not in _ORDERLY:
+        yield "run", (State.FAILED, f"It ended as {now.status}: {now.message}")
+    elif before is None:
+        yield "run", (State.SKIPPED, "It is not in the baseline. Add it with --update.")
+    elif before.status != now.status:
+        yield "run", (State.FAILED, f"It was {before.status}, and is {now.status}. {now.message}")
+    else:
+        yield "run", (State.PASSED, "")
+        if before.verdict or now.verdict:
+            yield "verdict", _verdict(before, now)
+        if before.labels or now.labels:
+            yield "labels", _labels(before, now)
+        if before.scores:
+            yield "scores", _scores(before, now)
+        if now.verdict and now.status == Status.OK:
+            yield "speed", _speed(before, now)
+
+
+def _verdict(before: Entry, now: Entry) -> _Found:
+    was, is_now = (
+        f"{one.verdict} against {one.reference}" if one.verdict else "not checked"
+        for one in (before, now)
+    )
+    if was == is_now:
+        return State.PASSED, f"It is {was}, as in the baseline."
+    return State.FAILED, f"It was {was}, and is {is_now}.\n{now.message}".strip()
+
+
+def _labels(before: Entry, now: Entry) -> _Found:
+    if not (before.labels and now.labels):
+        return State.FAILED, "It gives no labels now." if before.labels else "It gave none before."
+    if before.samples != now.samples:
+        return State.FAILED, "The samples, or their order, have changed."
+    result = compare_partitions("", *(np.array(str(e.labels).split(), int) for e in (now, before)))
+    if result.verdict.passes:
+        return State.PASSED, ""
+    return State.FAILED, result.detail.replace("R has", "the baseline has") + "."
+
+
+def _scores(before: Entry, now: Entry) -> _Found:
+    moved = []
+    for name, old in before.scores.items():
+        if (new := now.scores.get(name)) is None:
+            moved.append(f"{name} was {old.value:.4g}, and is gone.")
+        elif new.low > old.high or new.high < old.low:
+            moved.append(f"{name} moved from {old.value:.7g} to {new.value:.7g}.")
+    return State.FAILED if moved else State.PASSED, "\n".join(moved)
+
+
+def _speed(before: Entry, now: Entry) -> _Found:
+    if before.times is None or now.times is None:
+        return State.SKIPPED, f"{'This run' if before.times else 'The baseline'} has no times."
+    factor = speed.slowdown(before.times, now.times)
+    was, is_now = (
+        f"{1000 * port:.4g} ms against the reference's {1000 * reference:.4g} ms"
+        for port, reference in (before.times.typical, now.times.typical)
+    )
+    if factor > speed.ALARM:
+        return (
+            State.FAILED,
+            f"The ratio is {factor:.2f} times worse. It was {was}, and is {is_now}.",
+        )
+    if before.times.typical[0] < 2 * speed.RESOLUTION:
+        return State.SKIPPED, f"It is too quick for a twofold slowdown to show: {is_now}."
+    return State.PASSED, f"It was {was}, and is {is_now}."

@@ -1,0 +1,52 @@
+"""Runs a study afresh for the gate. No stored result is ever reused."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from omiparity.gate import speed
+from omiparity.gate.baseline import Entry, Times, entry_of, times_of
+from omiparity.study.executors import run_here
+from omiparity.study.plan import Task
+from omiparity.study.runner import Plan, prepare
+
+
+def measure(
+    study: Path, baseline: Sequence[Entry] | None, *, timed: bool, tell: Callable[[str], None]
+) -> list[Entry]:
+    """Today's entries, in the study's order. Without a `baseline`, they are to become one."""
+    plan, _ = prepare(study, None)
+    tasks = [replace(task, timed=timed and task.reference is not None) for task in plan.tasks]
+    found: dict[str, Entry] = {}
+    for batch in ([task for task in tasks if task.timed is which] for which in (False, True)):
+        if not batch:
+            continue
+        with closing(run_here(batch, plan.datasets, None)) as running:
+            for record in running:
+                found[record.key] = entry_of(record, plan.study.scores.n_subsamples)
+                tell(f"{len(found)} of {len(tasks)}: {record.title} on {record.place}")
+
+    def time_again(keys: list[str]) -> dict[str, Times]:
+        tell(f"Timing {len(keys)} of the tasks again.")
+        return _times(plan, [task for task in tasks if task.key in keys])
+
+    old = {entry.key: entry.times for entry in baseline or ()}
+    before = {key: times for key, entry in found.items() if (times := old.get(entry.key))}
+    first = {key: entry.times for key, entry in found.items() if entry.times}
+    for key, times in speed.settled(
+        first, None if baseline is None else before, time_again
+    ).items():
+        found[key].times = times
+    return [found[task.key] for task in tasks]
+
+
+def _times(plan: Plan, tasks: list[Task]) -> dict[str, Times]:
+    """Time `tasks` in new processes, with nothing to score."""
+    scores = plan.study.scores.model_copy(update={"n_subsamples": 0})
+    options = plan.study.options().model_copy(update={"scores": scores})
+    bare = {name: replace(one, survival=None, clinical=None) for name, one in plan.datasets.items()}
+    with closing(
+        run_here([replace(task, options=options) for task in tasks], bare, None)
+    ) as running:
+        return {record.key: times for record in running if (times := times_of(record))}

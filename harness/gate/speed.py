@@ -1,0 +1,49 @@
+"""Whether a port has slowed down relative to its reference."""
+
+from collections.abc import Callable, Mapping
+from math import sqrt
+from typing import TypeVar
+
+from omiparity.gate.baseline import Times
+
+_Key = TypeVar("_Key")
+
+ALARM = sqrt(2)  # midway, as a ratio, between no change and a twofold slowdown
+SUSPECT = 1.15
+RESOLUTION = 0.0005  # seconds; a smaller change of a time counts as none
+MORE_ROUNDS = 2
+_TICK = 1e-6
+
+
+def slowdown(before: Times, now: Times) -> float:
+    """How many times worse the port's ratio to the reference has become."""
+    port, reference = map(_growth, before.typical, now.typical)
+    return port / reference
+
+
+def _growth(before: float, now: float) -> float:
+    return 1.0 if abs(now - before) < RESOLUTION else max(now, _TICK) / max(before, _TICK)
+
+
+def settled(
+    first: Mapping[_Key, Times],
+    before: Mapping[_Key, Times] | None,
+    time_again: Callable[[list[_Key]], Mapping[_Key, Times]],
+) -> dict[_Key, Times]:
+    """The times, with more rounds for whatever looks slower than `before`.
+
+    Without `before` the times are for a new baseline, and every task gets every round.
+    """
+    times = dict(first)
+    for _ in range(MORE_ROUNDS):
+        doubtful = [
+            key
+            for key, now in times.items()
+            if before is None or (key in before and slowdown(before[key], now) > SUSPECT)
+        ]
+        for key, again in (time_again(doubtful) if doubtful else {}).items():
+            times[key] = Times(
+                port=times[key].port + again.port,
+                reference=times[key].reference + again.reference,
+            )
+    return times

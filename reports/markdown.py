@@ -1,0 +1,34 @@
+"""The gate's findings as a Markdown summary."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from omiparity.core.finding import Finding, State
+
+_MARKUP = re.compile(r"([\\`*_\[\]<>|&~#$@!]|:(?=//)|(?<=www)\.)")
+_MOST_ROWS = 100  # of each table: CI services limit the size of a summary
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    counts = Counter(one.state for one in findings)
+    return ", ".join(f"{counts[state]} {state}" for state in State)
+
+
+def markdown_summary(name: str, findings: Sequence[Finding]) -> str:
+    """The counts, then a table of what failed and one of what was not checked."""
+    failed = any(one.state is State.FAILED for one in findings)
+    lines = [f"## {_text(name)}: {'failed' if failed else 'passed'}", "", f"{tally(findings)}."]
+    for state, heading in ((State.FAILED, "Failed"), (State.SKIPPED, "Not checked")):
+        if not (rows := [one for one in findings if one.state is state]):
+            continue
+        lines += ["", f"### {heading}", "", "| Data | Task | Check | Why |", "|---|---|---|---|"]
+        for one in rows[:_MOST_ROWS]:
+            cells = one.place, one.task, one.aspect, one.message
+            lines.append(f"| {' | '.join(map(_text, cells))} |")
+        lines += ["", f"And {len(rows) - _MOST_ROWS} more."] if len(rows) > _MOST_ROWS else []
+    return "\n".join(lines) + "\n"
+
+
+def _text(text: str) -> str:
+    return "<br>".join(_MARKUP.sub(r"\\\1", text).splitlines())

@@ -1,0 +1,166 @@
+"""The gate's rules, on made-up records and times."""
+
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from omiparity.core.finding import Finding, State
+from omiparity.core.results import Cost, Parity, Record
+from omiparity.gate import speed
+from omiparity.gate.baseline import Times, entry_of, read_baseline, write_baseline
+from omiparity.gate.changes import changes
+from omiparity.reports.junit import junit_xml
+from omiparity.reports.markdown import markdown_summary
+
+PARITY = Parity(
+    reference="r:hclust",
+    verdict="identical",
+    passed=True,
+    required=True,
+    difference=0.0,
+    explanation="",
+    source="live",
+    cost=Cost(repeats=[0.1, 0.12]),
+)
+SCORES = {
+    "logrank_pvalue": 0.02,
+    "logrank_low": 0.015,
+    "logrank_high": 0.026,
+    "logrank_statistic": 5.4,
+    "stability": 0.8,
+}
+
+
+def stage(pvalue):
+    row = {"pvalue": pvalue, "pvalue_low": 0.8 * pvalue, "pvalue_high": 1.2 * pvalue}
+    return {"enrichment": [row | {"variable": "stage", "pvalue_adjusted": 3 * pvalue}]}
+
+
+def pvalue(value):
+    return SCORES | {
+        "logrank_pvalue": value,
+        "logrank_low": 0.8 * value,
+        "logrank_high": 1.2 * value,
+    }
+
+
+RECORD = Record(
+    key="a",
+    dataset="acc",
+    view="all",
+    method="py:hclust",
+    params={"k": 2, "method": "single"},
+    seed=1,
+    ids=list("abcd"),
+    labels=[1, 1, 2, 2],
+    scores=SCORES,
+    details=stage(0.01),
+    cost=Cost(repeats=[0.011, 0.01]),
+    parity=PARITY,
+)
+
+
+def failed(before=RECORD, **changed):
+    findings = changes([entry_of(before, 20)], [entry_of(replace(before, **changed), 20)])
+    return [one.aspect for one in findings if one.state == "failed"]
+
+
+@pytest.mark.parametrize(
+    ("changed", "aspect"),
+    [
+        ({"parity": replace(PARITY, verdict="equivalent")}, "verdict"),
+        ({"parity": None}, "verdict"),
+        ({"labels": [1, 2, 2, 2]}, "labels"),
+        ({"labels": None}, "labels"),
+        ({"ids": list("acbd")}, "labels"),
+        ({"scores": pvalue(0.04)}, "scores"),
+        ({"scores": pvalue(0.01)}, "scores"),
+        ({"scores": SCORES | {"logrank_statistic": 5.401}}, "scores"),
+        ({"scores": SCORES | {"stability": 0.68}}, "scores"),
+        ({"scores": SCORES | {"stability": None}}, "scores"),
+        ({"details": stage(0.02)}, "scores"),
+        ({"status": "crashed"}, "run"),
+        ({"status": "refused"}, "run"),
+        ({"problems": ["Stability: it crashed"]}, "run"),
+        ({"method": "py:renamed"}, "run"),
+        ({"cost": Cost(repeats=[0.02, 0.021])}, "speed"),
+    ],
+)
+def test_a_change_fails_its_own_check(changed, aspect):
+    assert failed(**changed) == [aspect]
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {"labels": [7, 7, 3, 3]},
+        {"params": {"method": "single", "k": 2}},
+        {"scores": pvalue(0.025) | {"stability": 0.77, "logrank_statistic": 5.4 + 1e-12}},
+        {"details": stage(0.012)},
+        {"cost": Cost(repeats=[0.001])},
+        {"cost": Cost(repeats=[0.03]), "parity": replace(PARITY, cost=Cost(repeats=[0.3]))},
+    ],
+)
+def test_what_is_no_change_passes(changed):
+    assert failed(**changed) == []
+
+
+def test_a_crash_fails_even_if_the_baseline_has_it():
+    assert failed(replace(RECORD, status="crashed")) == ["run"]
+
+
+@pytest.mark.parametrize("repeats", [[], [0.0001]])
+def test_speed_that_cannot_be_judged_is_skipped(repeats):
+    entry = entry_of(replace(RECORD, cost=Cost(repeats=repeats)), 20)
+    assert {one.aspect: one.state for one in changes([entry], [entry])}["speed"] == "skipped"
+
+
+def test_baseline_survives_its_file(tmp_path):
+    entries = [entry_of(RECORD, 20)]
+    write_baseline(tmp_path / "baseline.json", entries)
+    assert read_baseline(tmp_path / "baseline.json") == entries
+
+
+def alarms(rng, factor, tasks):
+    """Noise of every call and of every process, and bursts of load, on another machine."""
+
+    def timed(keys, scale=1.0, factor=1.0):
+        def round_of(seconds):
+            calls = rng.lognormal(0, 0.1, 7) * np.where(
+                rng.random(7) < 0.3, rng.uniform(1, 4, 7), 1
+            )
+            return list(scale * seconds * rng.lognormal(0, 0.04) * calls)
+
+        return {key: Times(port=round_of(0.02 * factor), reference=round_of(0.1)) for key in keys}
+
+    before = speed.settled(timed(range(tasks)), None, timed)
+    scale = rng.uniform(0.5, 2)
+    now = speed.settled(
+        timed(range(tasks), scale, factor), before, lambda keys: timed(keys, scale, factor)
+    )
+    return sum(speed.slowdown(before[key], now[key]) > speed.ALARM for key in now)
+
+
+def test_twenty_noisy_runs_raise_no_alarm_and_every_doubling_is_caught():
+    rng = np.random.default_rng(0)
+    assert [alarms(rng, 1, tasks=20) for _ in range(20)] == [0] * 20
+    assert [alarms(rng, 2, tasks=20) for _ in range(20)] == [20] * 20
+
+
+def test_a_round_under_load_is_timed_again():
+    quiet, loaded = (Times(port=[seconds] * 7, reference=[0.1] * 7) for seconds in (0.01, 0.05))
+    times = speed.settled({"a": loaded}, {"a": quiet}, lambda keys: dict.fromkeys(keys, quiet))
+    assert speed.slowdown(quiet, times["a"]) == 1
+
+
+def test_reports_keep_text_as_text():
+    text = "<b>&|[x](https://example.org)\x1b\nnext"
+    findings = [Finding("acc", text, "run", state, text) for state in State]
+    suite = ElementTree.fromstring(junit_xml("study", findings))[0]
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["3", "1", "1"]
+    assert suite.find("testcase/failure").text == text.replace("\x1b", "\ufffd")
+    summary = markdown_summary("study", findings)
+    assert summary.startswith("## study: failed\n\n1 passed, 1 failed, 1 skipped.")
+    assert r"| acc | \<b\>\&\|\[x\](https\://example.org)" in summary
