@@ -19,7 +19,7 @@ _NOT_KNOWN = re.compile(
 _LABEL_WORDS = frozenset(
     ["cluster", "clusters", "label", "labels", "class", "classes", "subtype", "group"]
 )
-_MEASUREMENT = re.compile(r"[-+−]?(\d*|\d{1,3}([.,'\s]\d{3})+)[.,]?\d+([eE][-+]?\d+)?")
+_MEASUREMENT = re.compile(r"[-+−]?(\d+|\d{1,3}([.,'\s]\d{3})+|(?=[.,]\d))([.,]\d+)?([eE][-+]?\d+)?")
 _MOSTLY = 0.8
 _FEWEST_MEASUREMENTS = 5
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.datasets.cells import MISSING, is_id_name, looks_numeric, words
@@ -49,14 +50,8 @@ def choose_columns(
     unnamed_counter = counted if counted is not None and not names[counted] else None
     row_numbers = counted if identifier is not None else unnamed_counter
     kept = [j for j in kept if j not in (identifier, row_numbers)]
-    annotations: list[str] = []
-    while numeric and kept and _ANNOTATION.fullmatch(" ".join(words(names[kept[0]]))):
-        # "Length" or "start" may as well be a measurement, unless text has led up to it.
-        name = names[kept[0]]
-        is_text = any(cell not in MISSING and not looks_numeric(cell) for cell in peek(kept[0]))
-        if not (annotations or is_text or is_id_name(name) or len(words(name)) > 1):
-            break
-        annotations.append(names[kept.pop(0)])
+    annotations = _annotations(names, peek, kept) if numeric else []
+    kept = kept[len(annotations) :]
     if not kept:
         raise InputError(
             f"there is no column of data beside {listing(map(repr, names))}. Set sep if the "
@@ -82,6 +77,21 @@ def position(names: Sequence[str], column: int | str) -> int:
     return names.index(column)
 
 
+def _annotations(names: Sequence[str], peek: Peek, kept: list[int]) -> list[str]:
+    leading = list(takewhile(lambda j: _ANNOTATION.fullmatch(" ".join(words(names[j]))), kept))
+    # "Length" and "start" may as well be measurements.
+    is_sure = any(
+        words(names[j]) not in (["length"], ["start"], ["end"]) or _is_text(peek(j))
+        for j in leading
+    )
+    return [names[j] for j in leading if is_sure]
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    present = [cell for cell in cells if cell not in MISSING]
+    return 2 * sum(not looks_numeric(cell) for cell in present) > len(present)
+
+
 def _is_counter(name: str, cells: Sequence[str]) -> bool:
     return " ".join(words(name)) in _COUNTER_NAMES and (
         all(re.fullmatch(r"0|[1-9]\d*", cell) for cell in cells) and len(set(cells)) == len(cells)
@@ -90,8 +100,7 @@ def _is_counter(name: str, cells: Sequence[str]) -> bool:
 
 def _identifier(names: Sequence[str], peek: Peek, kept: list[int], numeric: bool) -> int | None:
     def is_text(j: int) -> bool:
-        cells = [cell for cell in peek(j) if cell not in MISSING]
-        return 2 * sum(not looks_numeric(cell) for cell in cells) > len(cells)
+        return _is_text(peek(j))
 
     def is_varied(j: int) -> bool:
         return 2 * len(set(peek(j))) > len(peek(j))
@@ -100,6 +109,7 @@ def _identifier(names: Sequence[str], peek: Peek, kept: list[int], numeric: bool
     name, cells = names[first], [cell for cell in peek(first) if cell not in MISSING]
     searched = others[:_SEARCHED] + others[_SEARCHED:][-1:]
     named = [j for j in searched if is_id_name(names[j]) and is_varied(j)]
+    named = [j for j in named if is_text(j) or not any("." in cell for cell in peek(j))]
     if not others:
         return first if is_id_name(name) or (numeric and is_text(first)) else None
     barcodes = [j for j in [first, *named] if is_barcode(peek(j)[0])]
@@ -108,7 +118,9 @@ def _identifier(names: Sequence[str], peek: Peek, kept: list[int], numeric: bool
         return max(barcodes, key=lambda j: len(peek(j)[0]))
     if _is_counter(name, cells):
         text = [j for j in others[:1] if is_text(j) and (numeric or is_barcode(peek(j)[0]))]
-        return [*named, *text, first][0]
+        # R calls a nameless first column X, but a measurement may be called so too.
+        if named or text or name.lower() != "x":
+            return [*named, *text, first][0]
     hints_at_ids = not name or bool({"id", "no", "nr", "number", "code"} & set(words(name)))
     if is_id_name(name) or (is_text(first) and (numeric or (hints_at_ids and is_varied(first)))):
         return first

@@ -65,7 +65,7 @@ def read_object(value: Any, reading: Reading, *, numeric: bool) -> Table:
 
 def _flattened(objects: Mapping[Any, Any]) -> dict[str, Any]:
     """Name the parts of nested lists as R does, ``outer$inner``."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in objects.items():
         if isinstance(value, Mapping) and set(value) != {"exprs", "pData"}:
             flat |= {f"{name}${inner}": part for inner, part in _flattened(value).items()}
@@ -144,7 +144,10 @@ def _read_workbook(path: Path, reading: Reading, *, numeric: bool) -> Table:
     numbered = list(enumerate(grid, start=1))
     # Numbers that were typed as text follow the writer's habits, as those of a text file do.
     texts = (
-        (line, cell) for line, cells in numbered for cell in cells[1:] if isinstance(cell, str)
+        (line, as_text(cell))
+        for line, cells in numbered
+        for cell in cells[1:]
+        if not isinstance(cell, float) or cell.is_integer()
     )
     notation = find_notation(texts, "\t", reading)
     rows = [Row(line, list(map(notation.text, cells))) for line, cells in numbered]
@@ -184,7 +187,7 @@ def _read_r(path: Path, reading: Reading, *, numeric: bool) -> Table:
     def factor(codes: Any, attributes: Mapping[str, Any]) -> Any:
         numbers = np.ma.filled(getattr(codes, "values", codes), 0)
         values = pd.Categorical.from_codes(
-            np.nan_to_num(numbers).astype(int) - 1, [str(level) for level in attributes["levels"]]
+            np.nan_to_num(numbers).astype(int) - 1, pd.Index(map(str, attributes["levels"]))
         )
         return pd.Series(values, attributes["names"]) if "names" in attributes else values
 
@@ -194,8 +197,14 @@ def _read_r(path: Path, reading: Reading, *, numeric: bool) -> Table:
     constructors = {"data.frame": data_frame, "factor": factor, "dist": dist}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Missing constructor|Unknown encoding")
-        parsed = rdata.parser.parse_file(path, extension=path.suffix.lower())
-        value = rdata.conversion.convert(parsed, constructors)
+        try:
+            parsed = rdata.parser.parse_file(path, extension=path.suffix.lower())
+            value = rdata.conversion.convert(parsed, constructors)
+        except NotImplementedError as error:
+            raise InputError(
+                f"it cannot be read without R ({error}). In R, save the matrix or the data frame "
+                "alone with saveRDS()."
+            ) from None
     table = read_object(_from_r(value), reading, numeric=numeric)
     table.notes.insert(0, "R data")
     return table
@@ -205,7 +214,9 @@ def _from_r(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(name): _from_r(part) for name, part in value.items()}
     if isinstance(value, SimpleNamespace) and hasattr(value, "assayData"):
-        return {"exprs": _from_r(value.assayData["exprs"]), "pData": value.phenoData.data}
+        # An environment that is not hashed keeps its variables in its frame.
+        assays = getattr(value.assayData, "frame", None) or value.assayData
+        return {"exprs": _from_r(assays["exprs"]), "pData": value.phenoData.data}
     if hasattr(value, "to_pandas") and value.ndim in (1, 2):
         value = value.to_pandas().rename_axis(index=None)
         return value.rename_axis(columns=None) if value.ndim == 2 else value
@@ -259,9 +270,10 @@ def load_matlab(path: Path) -> dict[str, Any]:
 def _from_matlab(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _from_matlab(part) for name, part in value.items()}
-    if getattr(value, "ndim", 0) and value.dtype.kind in "biuf":
+    is_array = getattr(value, "ndim", 0) > 0
+    if is_array and value.dtype.kind in "biuf":
         return value
-    if not (isinstance(value, list) or getattr(value, "ndim", 0)):
+    if not (isinstance(value, list) or is_array):
         return None
     parts = [part[0] if isinstance(part, list) and len(part) == 1 else part for part in value]
     if all(isinstance(part, str) for part in parts):

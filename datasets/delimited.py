@@ -180,7 +180,6 @@ def _matrix(lines: Lines, sep: str, layout: Layout, notation: Notation) -> Table
     for block, parsed in _parsed_ahead(_blocks(_records(lines, sep, layout)), layout, notation):
         ids += [record.identifier for record in block]
         numbers += [record.line for record in block]
-        require_values_fit(len(ids) * width)
         if len(ids) > len(values):
             # Growing in place lets the system move pages, so that the matrix is not held twice.
             values.resize((len(ids) + len(ids) // 4, width), refcheck=False)
@@ -193,10 +192,12 @@ def _parsed_ahead(
     blocks: Iterable[list[_Record]], layout: Layout, notation: Notation
 ) -> Iterator[tuple[list[_Record], Floats]]:
     """Each block with its numbers, in order. Only a few blocks are held at a time."""
-    n_parsers = min(os.cpu_count() or 1, _MOST_PARSERS)
+    n_rows, n_parsers = 0, min(os.cpu_count() or 1, _MOST_PARSERS)
     pending: deque[tuple[list[_Record], Future[Floats]]] = deque()
     with ThreadPoolExecutor(n_parsers) as parsers:
         for block in blocks:
+            n_rows += len(block)
+            require_values_fit(n_rows * len(layout.columns.kept))
             pending.append((block, parsers.submit(_parsed, block, layout, notation)))
             if len(pending) > 2 * n_parsers:
                 oldest, parsing = pending.popleft()

@@ -149,7 +149,8 @@ class TimeCourse(Generator):
 
     def _shape_of_each_condition(self, kind: str, odd: int) -> Ints:
         conditions = np.arange(self.n_conditions)
-        return {"DEP": conditions, "ODEP": 1 * (conditions == odd), "SEP": 0 * conditions}[kind]
+        shapes = {"DEP": conditions, "ODEP": conditions == odd, "SEP": 0 * conditions}
+        return np.asarray(shapes[kind], dtype=np.int64)
 
     def _shapes(self, rng: np.random.Generator, n: int) -> Floats:
         """`n` courses of mean 0 and spread 1: of many draws, those least alike."""

@@ -183,13 +183,8 @@ class _Grid:
         for row in self.body[:_LONGEST_TITLE]:
             if self._is_like_an_id(row) and len(row.cells) >= self.fields:
                 break
-            # A gene may be called ID: below a full row, a header must hold no numbers.
-            may_be_header = not below_a_table or self._names_over_numbers(row) == len(self.numeric)
-            if (
-                row.extent >= max(self.width, 2)
-                and is_id_name(row.cells[self.start])
-                and may_be_header
-            ):
+            is_id_row = row.extent >= max(self.width, 2) and is_id_name(row.cells[self.start])
+            if is_id_row and (not below_a_table or self._holds_only_names(row)):
                 return row
             below_a_table |= self._spans(row)
         at = next(at for at, row in enumerate(self.body) if self._spans(row) or row in self.later)
@@ -212,7 +207,7 @@ class _Grid:
             is_header = self._names_over_numbers(above[0]) == len(self.numeric)
             if is_id_name(above[0].cells[0]) or (is_data and is_header):
                 return above[0]
-        if stated or not (self.numeric or is_data):
+        if stated or not (self.numeric or is_data or self._recurs(row)):
             return row
         if at or not is_data or self._may_be_numbered_names(row):
             raise self._no_header(row)
@@ -232,6 +227,16 @@ class _Grid:
     def _names_over_numbers(self, row: Row) -> int:
         cells = [row.cells[j] for j in self.numeric if j < len(row.cells)]
         return sum(cell not in MISSING and not looks_numeric(cell) for cell in cells)
+
+    def _holds_only_names(self, row: Row) -> bool:
+        """False for a gene that is called ID, and for a row that gives each column's unit."""
+        names = [cell for cell in row.cells if cell]
+        return self._names_over_numbers(row) == len(self.numeric) and len(set(names)) == len(names)
+
+    def _recurs(self, row: Row) -> bool:
+        """Whether the last cell is found again below, as a label is and a name is not."""
+        last = self.width - 1
+        return [other.cells[last:][:1] for other in self.body].count(row.cells[last:][:1]) > 1
 
     def _may_be_numbered_names(self, row: Row) -> bool:
         cells = row.cells[: self.width]

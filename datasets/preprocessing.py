@@ -82,8 +82,8 @@ class Log(Step):
         shifted = values_of(view) + self.offset
         formula = f"log{f'{self.base:g}' if self.base else ''}(x + {self.offset:g})"
         refuse_cells(view, shifted <= 0, f"so {formula} does not exist. Is it already logged?")
-        logged = xlogy(1.0, shifted)
-        return with_values(view, logged / xlogy(1.0, self.base) if self.base else logged), formula
+        logged = np.asarray(xlogy(1.0, shifted) / (xlogy(1.0, self.base) if self.base else 1))
+        return with_values(view, logged), formula
 
 
 class DropConstant(Step):
@@ -114,7 +114,7 @@ class Impute(Step):
 
         values = _finite(view)
         absent = np.isnan(values)
-        if (empty := absent.all(axis=0)).any():
+        if (empty := np.asarray(absent.all(axis=0))).any():
             features = listing(view.columns[empty])
             raise InputError(f"these features have no values: {features}. Use drop_missing first.")
         is_knn = self.method == "knn"

@@ -54,7 +54,7 @@ def _read_gct(path: Path, reading: Reading) -> Table:
 
 def _sample_lines(path: Path, reading: Reading) -> tuple[list[list[str]], int]:
     """The ``!Sample_`` lines of a series matrix, and the line after which its table starts."""
-    found = []
+    found: list[list[str]] = []
     with lines_of(path, reading) as lines:
         for number, line in lines:
             if line.startswith(_TABLE_START):

@@ -153,7 +153,8 @@ def _is_follow_up(name: str) -> bool:
 def _is_indirect(name: str) -> bool:
     rest = _parts(name)[1]
     doubtful = _DOUBTFUL_WORDS - ({"survival", "surv"} if len(rest) > 1 else set())
-    return bool(rest & (_REVERSED_WORDS | doubtful)) or "censor" in name.lower()
+    is_negated = "censor" in name.lower() or name.lower().endswith("free")
+    return is_negated or bool(rest & (_REVERSED_WORDS | doubtful))
 
 
 def _time(table: Table, name: str) -> Floats:
@@ -220,7 +221,9 @@ def _coding(name: str, values: list[str]) -> dict[str, float]:
         elif digit in ("0", "1") and not _is_indirect(name):
             coding[value] = float(digit)
     if not _is_indirect(name):
-        coding |= _YES_OR_NO
+        # Under "vital status" or "survival status", yes may answer either question.
+        is_about_life = bool({"vital", "survival"} & set(words(name)))
+        coding |= {"true": 1.0, "false": 0.0} if is_about_life else _YES_OR_NO
         coding |= {"1": 0.0, "2": 1.0} if "2" in values and "0" not in values else {"0": 0, "1": 1}
     elif _parts(name)[1] & _REVERSED_WORDS:
         coding |= {word: 1 - meaning for word, meaning in _YES_OR_NO.items()}

@@ -25,7 +25,8 @@ def require_pairs_fit(n: int, copies: float = 1.0) -> None:
     if needed > usable_memory():
         raise InputError(
             f"All pairs of {n:,} rows need {needed / _GIB:,.0f} GiB, and this machine has "
-            f"{usable_memory() / _GIB:.0f} GiB. If the rows are features, transpose the matrix."
+            f"{usable_memory() / _GIB:.0f} GiB. If the rows are features, transpose the matrix, "
+            "or read its file with samples = 'columns'."
         )
 
 

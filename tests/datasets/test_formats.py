@@ -75,7 +75,7 @@ def test_excel(tmp_path):
 
 
 def test_a_notation_applies_to_text_and_not_to_typed_numbers(tmp_path):
-    rows = [["id", "time", "event"], ["x", "1.355", True], ["y", 1.125, False], ["z", "423", True]]
+    rows = [["id", "time", "event"], ["x", "1.355", True], ["y", 1.125, False], ["z", 423, True]]
     path = workbook(tmp_path / "x.xlsx", data=rows)
     with pytest.raises(InputError, match="thousands"):
         read_survival(path)
@@ -85,7 +85,7 @@ def test_a_notation_applies_to_text_and_not_to_typed_numbers(tmp_path):
     assert read_survival(frame, thousands=".").to_numpy().tolist() == expected
 
 
-@pytest.mark.filterwarnings("ignore::Warning:anndata")
+@pytest.mark.filterwarnings("ignore:The 'future.infer_string' option")
 def test_anndata(tmp_path):
     anndata = pytest.importorskip("anndata")
     with pd.option_context("future.infer_string", False):
@@ -161,6 +161,21 @@ def test_r_files(tmp_path):
     assert clinical.loc["007"].tolist() == ["2", 1, "Zoë", 5, "TRUE"]
     assert clinical.loc["S2"].isna().tolist() == [True, True, True, False, True]
     assert read_survival(both, object="clinical").to_numpy().tolist() == [[5, 1], [7, 0]]
+
+
+@pytest.mark.live_r
+def test_an_expression_set(tmp_path):
+    code = """function(frame, path) {
+      slots <- list(assayData = "environment", phenoData = "ANY")
+      annotated <- methods::setClass("Annotated", list(data = "ANY"), where = environment())
+      set <- methods::setClass("Set", slots, where = environment())
+      assays <- list2env(list(exprs = t(as.matrix(frame))), parent = emptyenv())
+      saveRDS(set(assayData = assays, phenoData = annotated(data = frame["b"])), path)
+      0
+    }"""
+    in_r(code, FRAME, str(tmp_path / "x.rds"))
+    assert_same(read_matrix(tmp_path / "x.rds"))
+    assert_same(read_clinical(tmp_path / "x.rds"), FRAME[["b"]])
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,8 @@ def test_usual_names_and_codings(write, header, dead, alive):
         ("time,cens", "10,1", "20,0", "event_values", {"event_values": 1}),
         ("time,censor", "10,FALSE", "20,TRUE", "event_values", {"event_values": False}),
         ("time,survival", "10,0", "20,1", "event_values", {"event_values": 0}),
+        ("EFS_time,event_free", "10,0", "20,1", "event_values", {"event_values": 0}),
+        ("time,survival_status", "10,no", "20,yes", "event_values", {"event_values": "No"}),
         ("time,status", "10,2", "20,0", "event_values", {"event_values": 2}),
         ("OS.time,OS,PFI.time,PFI", "10,1,5,0", "20,0,6,1", "Set time", {"time": "OS.time"}),
         ("OS.time,OS,PFI.time,PFI", "5,0,10,1", "6,1,20,0", "Set time", {"event": "PFI"}),
@@ -129,6 +131,13 @@ def test_a_measurement_with_a_stray_cell_does_not_become_categories(write, stray
     assert read_clinical(path, text_columns="age").loc["q", "age"] == stray
 
 
+def test_grouped_thousands_do_not_become_categories(write):
+    path = write("id;cells\n" + "".join(f"p{n};{n}\xa0500\n" for n in range(1, 7)))
+    with pytest.raises(InputError, match="thousands"):
+        read_clinical(path)
+    assert read_clinical(path, thousands=" ")["cells"].iloc[0] == 1500
+
+
 def test_the_identifier_column_need_not_come_first(write):
     text = "seen,time,event,PATIENT_ID\n2020-01-01,10,1,p1\n2020-01-02,20,0,p2\n"
     assert read_survival(write(text)).to_dict("index") == EXPECTED
@@ -153,6 +162,13 @@ def test_labels(write, text):
 def test_labels_that_only_look_like_numbers_stay_apart(write):
     assert read_labels(write("id,c\na,1.1\nb,1.10\n")).tolist() == ["1.1", "1.10"]
     assert read_labels(write("id,c\na,01\nb,1\n")).tolist() == ["01", "1"]
+
+
+def test_a_first_label_is_not_taken_for_a_header(write):
+    path = write("ann,A\nbob,B\ncat,A\n")
+    with pytest.raises(InputError, match="Set header"):
+        read_labels(path)
+    assert read_labels(path, header=False).to_dict() == {"ann": "A", "bob": "B", "cat": "A"}
 
 
 def test_several_label_columns_are_a_question(write):

@@ -95,6 +95,13 @@ def test_another_encoding_is_a_setting(write, encoding):
         ("id,a\nx,1\ny,2\nTotal,3\n", "summary", {"drop_rows": "Total"}, [[1], [2]]),
         ("a,b\n11,1\n12,2\n", "id_column", {"id_column": 1}, [[1], [2]]),
         ("a,b\n11,1\n12,2\n", "id_column", {"id_column": False}, [[11, 1], [12, 2]]),
+        ("x,y\n4,1\n2,2\n", "id_column", {"id_column": False}, [[4, 1], [2, 2]]),
+        (
+            "Hybridization REF,s1,s2\ngene_id,count,count\nA,1,2\nB,3,4\n",
+            "line 2, row 'gene_id'",
+            {"drop_rows": "gene_id"},
+            [[1, 2], [3, 4]],
+        ),
         ("x,1,2\ny,3,4\n", "header", {"header": False}, [[1, 2], [3, 4]]),
         ("x,1,2\ny,3,4\n", "header", {"header": True}, [[3, 4]]),
         ("0,1,2\n0.5,1.5,2.5\n", "header", {"header": True}, [[0.5, 1.5, 2.5]]),
@@ -153,6 +160,13 @@ def test_missing_values_and_codes(write):
     frame = read_matrix(write("id,a,b,c\nx,NA,,1\ny,-999.0,NaN,-Inf\n"), missing=[-999])
     np.testing.assert_array_equal(frame, [[np.nan, np.nan, 1], [np.nan, np.nan, -np.inf]])
     assert "4 values missing" in frame.attrs["notes"][0]
+
+
+def test_annotation_is_told_from_measurements(write):
+    counts = "Geneid,Chr,Start,End,Strand,Length,a\nG1,1,5,9,+,4,1\nG2,2,5,9,-,4,3\n"
+    assert read_matrix(write(counts)).columns.tolist() == ["a"]
+    assert read_matrix(write("id,length,width\na,1,2\nb,3,4\n")).shape == (2, 2)
+    assert read_matrix(write("MYC,ID\n0.5,1.5\n2.5,3.5\n")).shape == (2, 2)
 
 
 def test_cbioportal_annotation_is_not_a_sample(write):
