@@ -7,16 +7,20 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import squareform
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.metrics import pairwise_distances
 from sklearn.utils import get_tags
 
 from omiparity.adapters.choice import is_auto, with_k
 from omiparity.adapters.method import Method, PythonMethod
+from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import DIMS, R_INTEGER_MAX, Gives, K, Spec, Takes
 from omiparity.core.arrays import Floats, Ints, as_floats
 from omiparity.core.errors import InputError, unknown_name
 from omiparity.core.fit import Fit
+from omiparity.core.memory import require_pairs_fit
 from omiparity.core.precomputed import Distances
 
 _PRECOMPUTED = dict.fromkeys(("metric", "dissimilarity"), Takes.DISTANCES) | dict.fromkeys(
@@ -60,6 +64,7 @@ class EstimatorMethod(Method):
             random=bool(self._named("random_state")),
             supervised=predicts or get_tags(estimator).target_tags.required,
             finite=False,
+            distances=self._distances,
         )
         object.__setattr__(self, "spec", spec)
 
@@ -71,6 +76,15 @@ class EstimatorMethod(Method):
         """The parameters called `leaf`, at any depth."""
         params = self.estimator.get_params()
         return {name: value for name, value in params.items() if name.split("__")[-1] == leaf}
+
+    def _distances(self, problem: Problem, params: Mapping[str, Any]) -> Floats:
+        """In the estimator's own metric. A Pipeline has none, so its input's are Euclidean."""
+        metric = {**self.estimator.get_params(), **params}.get("metric") or "euclidean"
+        if metric == "euclidean":
+            return dist(problem.numbers)
+        require_pairs_fit(len(problem.x), copies=1.5)
+        square = pairwise_distances(problem.numbers, metric=metric)
+        return np.asarray(squareform(square, checks=False))
 
     def default_seed(self) -> int | None:
         states = self._named("random_state").values()

@@ -32,6 +32,7 @@ def test_the_planted_number_is_found_and_the_fit_is_that_of_its_k(method):
         ("py:kmeans", {}, "euclidean"),
         ("py:hclust", {"metric": "pearson"}, "correlation"),
         ("py:pam", {"metric": "manhattan"}, "manhattan"),
+        (AgglomerativeClustering(metric="cosine", linkage="average"), {}, "cosine"),
     ],
 )
 def test_each_k_starts_from_the_seed_and_is_measured_in_the_methods_metric(method, params, metric):

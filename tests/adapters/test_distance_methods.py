@@ -112,6 +112,7 @@ def test_cordist_matches_rs_recorded_answers(method, absolute):
         "r:corDist",
         x,
         battery=False,
+        isolate=False,
         recordings=Path(__file__).parents[1] / "recordings" / "cordist",
         r_mode=os.environ.get("OMIPARITY_R_MODE", "replay"),
         method=method,
