@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+import sysconfig
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -31,6 +32,7 @@ from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
 
 _R_FUNCTION = re.compile(r"[A-Za-z][A-Za-z0-9.]*::[\w.]+")
+_LIBRARY_FOLDERS = ("stdlib", "purelib", "platlib")
 _FORMALS_SCRIPT = Path(__file__).with_name("r") / "formals.R"
 
 
@@ -188,10 +190,19 @@ class PythonFunction(UserMethod):
         function = self.function
         return inspect.unwrap(function.func if isinstance(function, partial) else function)
 
+    @property
+    def _module(self) -> ModuleType | None:
+        return sys.modules.get(getattr(self._unwrapped, "__module__", ""))
+
+    @property
+    def local_module(self) -> ModuleType | None:
+        """The module of a function that was passed as such, unless it is an installed one."""
+        file = getattr(self._module, "__file__", None)
+        is_local = file and not is_installed(file) and not isinstance(self.target, Located)
+        return self._module if is_local else None
+
     def source_files(self) -> tuple[Path, ...]:
-        function = self._unwrapped
-        module = sys.modules.get(getattr(function, "__module__", ""))
-        names = [getattr(module, "__file__", None)]
+        names = [getattr(self._module, "__file__", None)]
         if isinstance(self.target, Located) and self.target.is_file:
             names.insert(0, self.target.folder / self.target.module)
         return tuple(dict.fromkeys(Path(name) for name in names if name and Path(name).is_file()))
@@ -220,6 +231,11 @@ class PythonFunction(UserMethod):
             warnings=(*fit.warnings, *(str(one.message) for one in caught)),
             seconds=max(elapsed - sum(compiling), 0.0),
         )
+
+
+def is_installed(file: str) -> bool:
+    """Whether a module's file belongs to Python or to one of its libraries."""
+    return any(Path(file).is_relative_to(sysconfig.get_path(name)) for name in _LIBRARY_FOLDERS)
 
 
 def port_input(problem: Problem) -> Any:

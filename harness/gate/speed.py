@@ -25,6 +25,15 @@ def _growth(before: float, now: float) -> float:
     return 1.0 if abs(now - before) < RESOLUTION else max(now, _TICK) / max(before, _TICK)
 
 
+def _is_suspect(before: Times, now: Times) -> bool:
+    """Load on the reference can hide a slowdown in one round, so the shortest times count too."""
+    port, reference = (
+        _growth(min(a), min(b))
+        for a, b in ((before.port, now.port), (before.reference, now.reference))
+    )
+    return max(slowdown(before, now), port / reference) > SUSPECT
+
+
 def settled(
     first: Mapping[_Key, Times],
     before: Mapping[_Key, Times] | None,
@@ -39,7 +48,7 @@ def settled(
         doubtful = [
             key
             for key, now in times.items()
-            if before is None or (key in before and slowdown(before[key], now) > SUSPECT)
+            if before is None or (key in before and _is_suspect(before[key], now))
         ]
         for key, again in (time_again(doubtful) if doubtful else {}).items():
             times[key] = Times(

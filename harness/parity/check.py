@@ -12,6 +12,7 @@ from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import R_INTEGER_MAX
 from omiparity.adapters.user_methods import PythonFunction, RFunction
+from omiparity.adapters.user_results import python_name
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import (
     InputError,
@@ -30,6 +31,7 @@ from omiparity.parity.conclusions import conclusions
 from omiparity.parity.distribution import N_SEEDS, compare_distributions
 from omiparity.parity.findings import Example, PortCheck
 from omiparity.parity.judging import Outcome, judge_by_rules, uses_r
+from omiparity.parity.pairing import paired_fields
 from omiparity.parity.recordings import Recordings
 from omiparity.parity.rules import DEFAULT_TOLERANCE, Rules
 from omiparity.parity.running import Answered, Port, Reference, side_of
@@ -131,6 +133,7 @@ def check_port(
     references = [Reference(one, rules, time_limit) for one in _versions(theirs, r_versions)]
     mode = r_mode or os.environ.get("OMIPARITY_R_MODE") or "auto"
     sources = [_answers(one, cases, mode, recordings) for one in references]
+    _refuse_unknown_fields([*(shapes or ()), *(names or {}).values()], sources[0], rules)
 
     with IsolatedProcess() as process:
         run = _Run(Port(ours, time_limit, process if isolate else None), rules, shrink)
@@ -237,6 +240,16 @@ def _answers(
         store.write(answers)
     versions = method.session().versions(method.needs) if isinstance(method, InR) else {}
     return _Source(answers, versions, reference)
+
+
+def _refuse_unknown_fields(declared: list[str], source: _Source, rules: Rules) -> None:
+    """A misspelt declaration would leave its field unchecked, or checked more loosely."""
+    fits = [one.outcomes[0] for one in source.answers if isinstance(one.outcomes[0], Fit)]
+    plain = replace(rules, names={})
+    paths = [path for fit in fits for path in (*fit.fields(), *paired_fields(fit, fit, plain)[1])]
+    for name in declared if paths else ():
+        if python_name(name) not in map(python_name, paths):
+            raise unknown_name("field of the reference", name, paths)
 
 
 def _is_bad_input(outcome: Outcome) -> TypeGuard[InputError]:

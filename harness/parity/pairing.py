@@ -35,7 +35,10 @@ def _under_same_names(ours: Fields, theirs: Fields, rules: Rules) -> tuple[Field
         if _parts(theirs[BARE], numbered=False) is not None and ours.keys() != {our_labels}:
             return {BARE: ours}, theirs
         if len(ours) == 1:
-            return ours, {next(iter(ours)): theirs[BARE]}
+            ((name, value),) = ours.items()
+            # The port's name for it says what it is, unless the user has.
+            name = BARE if BARE in rules.shapes or rules.shape(name) is Shape.NUMBERS else name
+            return {name: value}, {name: theirs[BARE]}
     if list(ours) == [BARE] and BARE not in theirs:
         parts = _parts(ours[BARE], numbered=False) or {}
         if parts.keys() & theirs.keys():

@@ -1,8 +1,14 @@
 """Runs the two sides of a check, and keeps whatever they do as an outcome."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pickle import PicklingError
+from types import ModuleType
 from typing import Any
+
+import cloudpickle
 
 from omiparity.adapters.fitting import as_method, fit_problem
 from omiparity.adapters.method import Method
@@ -32,19 +38,49 @@ class Port:
     process: IsolatedProcess | None = None
 
     def outcome(self, case: Case, seed: int) -> Outcome:
-        call = self.method, case.problem, case.params, seed
+        call, parcel = (case.problem, case.params, seed), self._parcel
         try:
-            if self.process and isinstance(self.method, PythonFunction):
-                return self.process.call(_portable_fit, *call, time_limit=self.time_limit)
-            return fit_problem(*call, limit_in_r(self.method, self.time_limit))
+            if self.process and parcel:
+                return self.process.call(_portable_fit, parcel, *call, time_limit=self.time_limit)
+            return fit_problem(self.method, *call, limit_in_r(self.method, self.time_limit))
         except RUnavailableError:
             raise
         except (Exception, SystemExit) as error:
             return error
 
+    @cached_property
+    def _parcel(self) -> bytes | None:
+        """A user's Python function, pickled for its process."""
+        if not (self.process and isinstance(self.method, PythonFunction)):
+            return None
+        # A fresh import would test the file on disk, and not the module as the caller has set it.
+        with suppress(TypeError, ValueError, PicklingError), _by_value(self.method.local_module):
+            return bytes(cloudpickle.dumps(self.method))
+        try:
+            return bytes(cloudpickle.dumps(self.method))
+        except (TypeError, ValueError, PicklingError) as error:
+            raise InputError(
+                f"{self.method.name} cannot be sent to a process of its own ({error}). "
+                "Pass isolate=False."
+            ) from None
 
-def _portable_fit(method: Method, problem: Problem, params: Mapping[str, Any], seed: int) -> Fit:
-    return replace(fit_problem(method, problem, params, seed), predictor=None, transformer=None)
+
+@contextmanager
+def _by_value(module: ModuleType | None) -> Iterator[None]:
+    with ExitStack() as stack:
+        if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
+
+
+# Unpacked once, so that a port keeps its state and its compiled code from case to case.
+_unpacked = cache(cloudpickle.loads)
+
+
+def _portable_fit(parcel: bytes, problem: Problem, params: Mapping[str, Any], seed: int) -> Fit:
+    fit = fit_problem(_unpacked(parcel), problem, params, seed)
+    return replace(fit, predictor=None, transformer=None)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from omiparity.adapters.user_methods import (
     Located,
     PythonFunction,
     RFunction,
+    is_installed,
     port_input,
     r_function_input,
 )
@@ -174,8 +175,8 @@ def _import_of(name: str, function: Callable[..., Any]) -> str:
     if module == "__main__" or getattr(sys.modules.get(module), own, None) is not function:
         return ""
     line = f"from {module} import {own}" + (f" as {name}" if name != own else "")
-    file = getattr(sys.modules[module], "__file__", None) or sys.prefix
-    if file.startswith((sys.prefix, sys.base_prefix)) or module.startswith("omiparity"):
+    file = getattr(sys.modules[module], "__file__", None)
+    if file is None or is_installed(file) or module.startswith("omiparity"):
         return line
     depth = module.count(".") + file.endswith("__init__.py")
     return f"import sys\nsys.path.append({str(Path(file).parents[depth])!r})\n{line}"

@@ -3,6 +3,7 @@
 import json
 import os
 import runpy
+import threading
 import time
 
 import numpy as np
@@ -57,6 +58,8 @@ def test_missing_values_alone_do_not_pass(r_file):
         ({"k": 3, "h": 1.0}, "not both"),
         ({"without": ["tie"]}, "Did you mean 'ties'"),
         ({"shapes": {"merge": "trees"}}, "Did you mean 'tree'"),
+        ({"shapes": {"heights": "pvalues"}}, "Did you mean 'height'"),
+        ({"names": {"z": "merges"}}, "Did you mean 'merge'"),
         ({"r_mode": "record"}, "folder of recordings"),
         ({"x": None}, "nothing to check"),
     ],
@@ -103,17 +106,32 @@ def test_judge_takes_fits_and_exceptions():
         assert judge(port, theirs, reference, problem, params).verdict == verdict
 
 
-def test_a_port_that_hangs_fails_and_ends_the_check():
-    result = op.check_port(lambda x: time.sleep(60), "base::sum", time_limit=0.5)
-    assert "time limit" in str(result.cases["clusters"])
-    assert len(result.cases) == 1
-    assert not result.passed
+DDOF = 1
 
 
-def test_a_port_that_kills_its_process_fails():
-    result = check(lambda x: os._exit(0), "base::sum", isolate=True, shrink=False)
-    assert "did not finish" in str(result)
-    assert not result.passed
+def fragile_sd(x):
+    if len(x) == 1:
+        os._exit(0)
+    if len(x) == 2:
+        time.sleep(60)
+    return x.std(ddof=DDOF)
+
+
+def test_an_isolated_port_sees_its_module_as_it_is_and_may_die_or_hang(monkeypatch):
+    monkeypatch.setitem(globals(), "DDOF", 0)
+    battery = ["noise", "one row", "two rows", "other seeds"]
+    result = op.check_port(fragile_sd, "stats::sd", battery=battery, time_limit=2, shrink=False)
+    assert "√((n−1)/n)" in str(result.cases["noise"])
+    assert "did not finish" in str(result.cases["one row"])
+    assert "time limit" in str(result.cases["two rows"])
+    assert list(result.failures) == battery[:3]
+    assert len(result.skipped) == 3
+
+
+def test_a_port_that_cannot_be_isolated_is_bad_input():
+    lock = threading.Lock()
+    with pytest.raises(op.InputError, match="isolate=False"):
+        op.check_port(lambda x: lock.locked(), "base::sum")
 
 
 def test_r_structures_are_compared_field_by_field(r_file):

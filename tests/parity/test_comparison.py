@@ -122,6 +122,11 @@ def test_a_bare_vector_is_a_partition_only_if_declared():
     assert compared(port, reference, {"value": "partition"}).verdict == "equivalent"
 
 
+def test_a_ports_name_for_a_bare_result_does_not_undo_a_declaration():
+    assert not compared({"p": [0.5, 0.0]}, np.array([0.5, 1e-20]), {"value": "pvalues"})
+    assert not compared({"labels": [2, 1]}, np.array([1, 2]), {"value": "numbers"})
+
+
 def test_missing_values_alone_are_no_evidence():
     assert not compared([NAN], np.array([NAN])).compared_values
 

@@ -48,17 +48,19 @@ def test_under_xdist_speed_is_skipped_and_live_r_is_required(project):
 @pytest.mark.live_r
 def test_recording_and_timing(project):
     shutil.rmtree(project / "tests" / "recordings")
-    (project / "tests" / "test_slow.py").write_text(
+    (project / "tests" / "test_rnorms.py").write_text(
         "import time\n"
+        "def test_sum(parity):\n"
+        "    parity(sum, 'base::sum', [1.0, 2.0], battery=False, isolate=False)\n"
         "def test_slow(parity):\n"
         "    port = lambda x: time.sleep(0.2)\n"
         "    parity.assert_speed(port, 'base::sum', [1.0], at_least=1, rounds=2)\n"
     )
-    options = "--parity=record", "--benchmark-json=times.json", "--tb=short", "-k", "scale or slow"
+    options = "--parity=record", "--benchmark-json=times.json", "--tb=short"
     said = run(project, *options)
     assert "1 failed, 1 passed" in said, said
     assert "times as fast as base::sum, not 1" in said
-    assert len(list((project / "tests" / "recordings").glob("base-scale-*.json"))) == 1
+    assert len(list((project / "tests" / "recordings").glob("base-sum-*.json"))) == 1
     times = json.loads((project / "times.json").read_text())["benchmarks"][0]["extra_info"]
     assert len(times["reference_seconds"]) == 2
     assert min(times["port_seconds"]) >= 0.2
