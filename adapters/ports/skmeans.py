@@ -30,6 +30,7 @@ from omiparity.core.errors import RefusalError
 SEARCHES = ("genetic", "pclust")
 RELTOL = 2.0**-26
 _TIE = 1e-5  # max.col's tolerance, relative to the row's largest magnitude
+_ENDLESS = 10_000  # steps after which a child of the genetic search is taken to go in circles
 _TILE = 4  # prototypes that share one pass over a block of rows
 
 
@@ -135,7 +136,9 @@ class _Search:
 
     def run(self, maxiter: int) -> Ints:
         """Fixed-point steps from random rows."""
-        return self._converge(self._first_labels(self._random_rows()), 0.0, maxiter)
+        labels = self._first_labels(self._random_rows())
+        self._converge(labels, 0.0, maxiter)
+        return labels
 
     def evolve(self, generations: int, popsize: int, mutations: float) -> Ints:
         """The best of the last generation."""
@@ -159,7 +162,11 @@ class _Search:
                 place = popsize + parent
                 before = population[place][1] if place < len(population) else nan
                 self._step(labels)
-                labels = self._converge(labels, before, np.inf)
+                if not self._converge(labels, before, _ENDLESS):
+                    raise RefusalError(
+                        "The genetic search goes in circles, where R's never returns: the rows "
+                        f"have too few distinct directions for k = {k}. Use method='pclust'."
+                    )
                 population[place : place + 1] = [(labels, self.quality(labels))]
         return max(population, key=lambda one: one[1])[0]
 
@@ -182,16 +189,15 @@ class _Search:
             self._fill_empty(labels, prototypes)
         return labels
 
-    def _converge(self, labels: Ints, before: float, maxiter: float) -> Ints:
-        """Go on from the `labels` that a first step gave."""
-        steps = 1
-        while steps < maxiter:
+    def _converge(self, labels: Ints, before: float, maxiter: int) -> bool:
+        """Improve the `labels` of a first step in place. Tells whether they settled in time."""
+        for _ in range(maxiter - 1):
             prototypes, quality = _prototypes(self.rows, labels, self.k)
             if abs(before - quality) < self.reltol * (before + self.reltol):
-                break
+                return True
             self._step(labels, prototypes)
-            before, steps = quality, steps + 1
-        return labels
+            before = quality
+        return False
 
     def _step(self, labels: Ints, prototypes: Floats | None = None) -> None:
         """Move every row to its most similar prototype."""

@@ -27,7 +27,7 @@ from omiparity.core.fit import Fit
 _SUBSET = 2000  # of more rows than this, only a sample is used for the start
 _DEFAULT_KS = range(1, 10)
 _NEVER_REFRESHED = ("VEE", "EVE", "VVE", "VEV")  # R's mstep never reports success for these
-# Below this many numbers a pass, threads mostly wait for the interpreter.
+# Below this many products a pass, threads mostly wait for the interpreter.
 _WORTH_THREADS = 20_000
 
 
@@ -66,7 +66,8 @@ def mclust(
     with np.errstate(all="ignore"):
         search = _Search(x, ks, stream)
     pairs = [(model, k) for k in ks for model in models]
-    found = threaded_map(search.fit, pairs, work=np.inf if x.size >= _WORTH_THREADS else 0)
+    products = x.size * (p if set(models) & set(ELLIPSOIDAL) else 1)
+    found = threaded_map(search.fit, pairs, work=np.inf if products >= _WORTH_THREADS else 0)
     if not any(found):
         raise RefusalError(
             f"No model could be fitted to {n} rows and {p} columns: each has a singular "
