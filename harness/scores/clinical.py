@@ -132,7 +132,7 @@ def enrichment(
         rows[name] |= {"pvalue_adjusted": pvalue, "enriched": pvalue < alpha}
     table = pd.DataFrame(
         {
-            column: pd.array([row.get(column) for row in rows.values()], dtype=kind)  # type: ignore[call-overload]
+            column: pd.array([row.get(column) for row in rows.values()], dtype=kind)
             for column, kind in _COLUMNS.items()
         },
         index=pd.Index(list(rows), name="variable"),

@@ -60,7 +60,7 @@ def _stratum(time: Floats, event: Bools, codes: Codes) -> _Stratum:
         leaving = np.bincount(slot[members], minlength=len(times))
         ending = np.bincount(slot[members & ended], minlength=len(times))
         at_risk = np.cumsum(leaving[::-1])[::-1] - deaths_leave_first * (leaving - ending)
-        return np.cumprod(1 - ending / np.maximum(at_risk, 1))
+        return np.cumprod(1 - ending / np.maximum(at_risk, 1), dtype=np.float64)
 
     follow_up = {int(one): curve(codes == one, ~event, True) for one in np.unique(codes)}
     return _Stratum(slot, event, codes, curve(codes >= 0, event, False), follow_up)
@@ -69,4 +69,4 @@ def _stratum(time: Floats, event: Bools, codes: Codes) -> _Stratum:
 def _beyond(curve: Floats, after: Ints, rng: np.random.Generator, count: int) -> Ints:
     """Draws from a Kaplan–Meier curve, given that each exceeds its rank in `after`."""
     remaining = np.append(1.0, curve)[after + 1] * (1 - rng.random((count, len(after))))
-    return np.searchsorted(-curve, -remaining, side="right")
+    return np.asarray(np.searchsorted(-curve, -remaining, side="right"), np.int64)

@@ -104,7 +104,7 @@ def _hazard_ratios(patients: FollowUp, base: int) -> pd.DataFrame:
     k = len(patients.clusters)
     table = pd.DataFrame(np.nan, range(k), list(_RATIO_COLUMNS.values()))
     table["note"] = "no finite estimate: it has no deaths, or none that overlap the reference's"
-    table.loc[base, ["hazard_ratio", "note"]] = [1.0, "reference"]
+    table.loc[base, "hazard_ratio"], table.loc[base, "note"] = 1.0, "reference"
     finite = _comparable(patients, base)
     others = [int(code) for code in finite if code != base]
     if not others:

@@ -109,7 +109,8 @@ def _merge_near_ties(times: Floats) -> Floats:
     distinct, place = np.unique(times, return_inverse=True)
     gaps = np.diff(distinct)
     apart = np.append(True, gaps > _NEARLY_EQUAL * max(1.0, float(np.abs(distinct).mean())))
-    return distinct[apart][np.cumsum(apart) - 1][place]
+    merged: Floats = distinct[apart][np.cumsum(apart) - 1]
+    return merged.take(place)
 
 
 def life_table(time: Floats, ended: Bools) -> tuple[Floats, Ints, Ints, Floats]:
@@ -117,4 +118,4 @@ def life_table(time: Floats, ended: Bools) -> tuple[Floats, Ints, Ints, Floats]:
     times, place, leaving = np.unique(time, return_inverse=True, return_counts=True)
     at_risk = np.cumsum(leaving[::-1])[::-1]
     events = np.bincount(place[ended], minlength=len(times))
-    return times, at_risk, events, np.cumprod(1 - events / at_risk)
+    return times, at_risk, events, np.cumprod(1 - events / at_risk, dtype=np.float64)

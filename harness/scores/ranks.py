@@ -35,7 +35,7 @@ def mean_ranks(ranks: pd.DataFrame) -> pd.DataFrame:
     """From data sets × methods: ``mean_rank`` and, from five data sets on, its 95% t interval."""
     n, k = ranks.shape
     mean = ranks.mean()
-    half = stdtrit(n - 1, 0.975) * ranks.sem() if n >= FEWEST_DATASETS else np.nan
+    half = ranks.sem() * float(stdtrit(n - 1, 0.975)) if n >= FEWEST_DATASETS else np.nan
     ends = {"low": (mean - half).clip(1, k), "high": (mean + half).clip(1, k)}
     return pd.DataFrame({"mean_rank": mean, **ends, "n_datasets": n})
 

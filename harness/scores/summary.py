@@ -51,18 +51,18 @@ class ScoreSettings(Settings):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    n_resamples: int | None = Field(None, ge=1, strict=True)
-    max_resamples: int = Field(MAX_RESAMPLES, ge=1, strict=True)
+    n_resamples: int | None = Field(default=None, ge=1, strict=True)
+    max_resamples: int = Field(default=MAX_RESAMPLES, ge=1, strict=True)
     tail: bool = True
-    horizon: float | None = Field(None, gt=0)
+    horizon: float | None = Field(default=None, gt=0)
     conditional: bool = False
     rho: float = 0.0
     strata: str | None = None
     correction: Literal["bonferroni", "bh"] = "bonferroni"
-    alpha: float = Field(0.05, ge=1e-6, lt=1)
+    alpha: float = Field(default=0.05, ge=1e-6, lt=1)
     variables: OneOrMore[str] | None = None
-    n_subsamples: int = Field(N_SUBSAMPLES, ge=0, strict=True)
-    fraction: float = Field(0.8, gt=0, lt=1)
+    n_subsamples: int = Field(default=N_SUBSAMPLES, ge=0, strict=True)
+    fraction: float = Field(default=0.8, gt=0, lt=1)
     over: Literal["samples", "features", "seeds"] = "samples"
 
     def check(self, dataset: Dataset) -> Self:

@@ -29,6 +29,8 @@ from omiparity.scores.risk import Risk, statistic, workspace
 _POPULATIONS = 12
 _LABELINGS = 300
 _MOVES = 24  # for each copy, at each level
+_FEWEST_KEPT = 20
+_MOST_LOOKS = 12
 _FLOOR = 1e-30
 _WIDEST = 10.0  # an interval that reaches further than this factor is no estimate
 
@@ -70,21 +72,31 @@ def _climb(risk: Risk, codes: Codes, observed: float, key: np.uint64) -> tuple[f
     values = risk.statistics(labelings, k)
     fixed = _menu(codes, risk.bounds), risk.scores[0], risk.weights[0], risk.bounds, *workspace(k)
     undo = np.empty((max(n // 24, 2), 2), np.int64)
-    target, chance = lowest_tie(observed), 1.0
+    tables = seated, labelings, values
+
+    def stir(first: int, level: float) -> None:
+        _stir(first, *tables, level, rng.integers(2**64, dtype=np.uint64), undo, *fixed)
+
+    target, passed, chance = lowest_tie(observed), 0.0, 1.0
     while chance > _FLOOR:
         median = np.partition(values, _LABELINGS // 2)[_LABELINGS // 2]
         level = min(2 * median - lowest_tie(median), target)
-        kept = np.flatnonzero(values >= level)
-        if level == target or not len(kept):
-            share = len(kept) / _LABELINGS
-            return chance * share, chance * (share or 1.0)
-        chance *= len(kept) / _LABELINGS
-        lost = np.flatnonzero(values < level)
-        parents = np.resize(rng.permutation(kept), len(lost))
-        for table in (seated, labelings, values):
-            table[lost] = table[parents]
-        state = rng.integers(2**64, dtype=np.uint64)
-        _stir(lost, seated, labelings, values, level, state, undo, *fixed)
+        # Where the statistic has few values, the next can be rare, and one look is not enough.
+        looks = [[table[values >= level] for table in tables]]
+        while (n_kept := sum(len(look[0]) for look in looks)) < _FEWEST_KEPT:
+            if len(looks) == _MOST_LOOKS:
+                break
+            stir(0, passed)
+            looks.append([table[values >= level] for table in tables])
+        if not n_kept:
+            break
+        passed, chance = level, chance * n_kept / (len(looks) * _LABELINGS)
+        if level == target:
+            return chance, chance
+        parents = np.resize(rng.permutation(n_kept), _LABELINGS)
+        for table, kept in zip(tables, zip(*looks, strict=True), strict=True):
+            table[:] = np.concatenate(kept)[parents]
+        stir(n_kept, level)
     return 0.0, chance
 
 
@@ -98,7 +110,7 @@ def _menu(codes: Codes, bounds: Ints) -> Ints:
 
 @lean_kernel
 def _stir(
-    rows: Ints,
+    first: int,
     seated: Codes,
     labelings: Codes,
     values: Floats,
@@ -114,7 +126,7 @@ def _stir(
     indicators: Floats,
 ) -> None:
     """Metropolis moves. The seats are drawn without a look at the state, so they are symmetric."""
-    for row in rows:
+    for row in range(first, len(values)):
         seats, codes = seated[row], labelings[row]
         for move in range(_MOVES):
             n_swaps = max(len(undo) >> (move % 4), 1) if move % 4 < 3 else 1

@@ -12,7 +12,7 @@ from omiparity.datasets.cells import words
 _MISSING = re.compile(
     r"\[?(not (available|applicable|evaluated|reported|assessed|specified|known)|unknown|missing"
     r"|discrepancy|pending|cannot be assessed)\]?|\[completed\]"
-    r"|#?n/?a|nan|null|<na>|'?-*|[.?]"
+    r"|#?n/?a|nan|null|<na>|'?--+|[.?]?"
     r"|y?[cp]?[tnm]x|[gr]x|(stage|grade) x"  # the stagers' "cannot be assessed"
 )
 _NUMBER_OF_SOMETHING = re.compile(r"\b(age|count|percent|weight|size)\b")

@@ -112,6 +112,7 @@ def test_codes_for_missing_are_not_levels_and_case_is_ignored():
     unknown = ["[Not Available]", "TX", "pNX", "Stage X", "", "not reported", None, "'--"]
     row = of_numbers(stage + unknown, [1, 1, 1, 2, 2, 2] * 2 + [1, 2] * 4)
     assert (row["n"], row["n_left_out"], row["df"], row["effect_size"]) == (12, 8, 1, 1)
+    assert of_numbers(["+", "+", "-", "-"], [1, 1, 2, 2])["n"] == 4
     ages = of_numbers(["41", "52", "[Not Available]", "63", "70"], [1, 1, 2, 2, 2])
     assert (ages["test"], ages["n"]) == ("Kruskal-Wallis", 4)
 

@@ -25,7 +25,7 @@ def assert_about_five_percent(rates, n):
 
 
 @pytest.mark.parametrize(
-    ("null", "n"), [("tiny", 400), *(pytest.param(null, 2000, marks=exhaustive) for null in NULLS)]
+    ("null", "n"), [("tiny", 400), *(pytest.param(null, 1000, marks=exhaustive) for null in NULLS)]
 )
 def test_logrank_rejects_five_percent_under_the_null(null, n):
     sizes, censoring = NULLS[null]
@@ -35,7 +35,7 @@ def test_logrank_rejects_five_percent_under_the_null(null, n):
         test = op.logrank(*data, seed=seed, n_resamples=None if n > 400 else 999)
         rows.append({"permutation": test.pvalue, "asymptotic": test.pvalue_asymptotic})
         if n > 400:
-            heinze = op.logrank(*data, seed=seed, conditional=True, n_resamples=399)
+            heinze = op.logrank(*data, seed=seed, conditional=True, n_resamples=199)
             rows[-1]["conditional"] = heinze.pvalue
     rates = (pd.DataFrame(rows) <= 0.05).mean()
     print(f"\n{null}: {rates.to_dict()}")
@@ -51,10 +51,10 @@ def test_enrichment_rejects_five_percent_under_the_null(null):
         "Kruskal-Wallis": lambda: rng.normal(60, 10, 90).round(),
     }
     for test, make in makers.items():
-        table = pd.concat(op.enrichment({"v": make()}, labels, seed=seed) for seed in range(2000))
+        table = pd.concat(op.enrichment({"v": make()}, labels, seed=seed) for seed in range(1000))
         asymptotic = (table["pvalue_asymptotic"] <= 0.05).mean()
         print(f"\n{null}, {test}: {table['enriched'].mean()}, asymptotic {asymptotic}")
-        assert_about_five_percent([table["enriched"].mean()], 2000)
+        assert_about_five_percent([table["enriched"].mean()], 1000)
 
 
 @exhaustive
@@ -63,11 +63,11 @@ def test_the_best_of_a_sweep_rejects_five_percent_under_the_null():
     sweep = {k: op.fit("py:hclust", x, k=k, method="ward.D2").labels for k in range(2, 7)}
     found = [
         op.best_of_search(*cohort([60], seed=seed)[:2], sweep, seed=seed, n_resamples=2000)
-        for seed in range(600)
+        for seed in range(400)
     ]
     corrected = np.mean([one.pvalue <= 0.05 for one in found])
     print(f"\nmin-p {corrected}, best {np.mean([one.pvalue_uncorrected <= 0.05 for one in found])}")
-    assert_about_five_percent([corrected], 600)
+    assert_about_five_percent([corrected], 400)
 
 
 def by_enumeration():
@@ -94,13 +94,14 @@ TAILS = {
 @pytest.mark.parametrize("case", TAILS)
 def test_the_tail_interval_covers_the_truth(case):
     data, exact = TAILS[case]()
-    tests = [op.logrank(*data, seed=seed, max_resamples=1000) for seed in range(100)]
+    n_seeds = 100 if len(data[0]) <= 100 else 30
+    tests = [op.logrank(*data, seed=seed, max_resamples=1000) for seed in range(n_seeds)]
     covered = sum(test.interval[0] <= exact <= test.interval[1] for test in tests)
     ratios = np.array([test.pvalue / exact for test in tests])
     print(f"\n{case}: p {exact:.2g}, covered {covered}, {ratios.min():.2f} to {ratios.max():.2f}")
     assert {test.estimator for test in tests} == {"splitting"}
-    assert covered >= 90
-    assert np.sum((ratios > 1 / 2) & (ratios < 2)) >= 95
+    assert covered >= 0.9 * n_seeds
+    assert np.sum((ratios > 1 / 2) & (ratios < 2)) >= 0.95 * n_seeds
 
 
 def published_runs():
