@@ -1,7 +1,7 @@
 """A method's input, checked and in the one form that every engine gets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -106,6 +106,8 @@ class Problem:
 
 def as_problem(x: Any, y: Any = None, seed: int | None = None) -> Problem:
     """Convert anything that ``op.fit`` takes. Several views are put side by side."""
+    if isinstance(x, Problem):
+        return x if y is None else replace(x, y=_targets(y, x.ids, len(x.x)))
     if isinstance(x, Distances | Kernel):
         return Problem(x, x.ids, y=_targets(y, x.ids, x.n), seed=seed)
     warnings: tuple[str, ...] = ()

@@ -2,7 +2,9 @@
 
 from functools import cache
 from importlib import import_module
+from importlib.metadata import entry_points
 from pkgutil import iter_modules
+from warnings import warn
 
 from omiparity.adapters import methods
 from omiparity.adapters.chain import Chain, step_names
@@ -28,7 +30,27 @@ def find_method(name: str) -> Method:
 
 def all_methods() -> dict[str, Method]:
     """Every registered method, by name."""
-    return {name: method for module in _modules() for name, method in _declared_in(module).items()}
+    ours = {name: method for module in _modules() for name, method in _declared_in(module).items()}
+    return ours | {name: method for name, method in _plugged_in().items() if name not in ours}
+
+
+@cache
+def _plugged_in() -> dict[str, Method]:
+    """Entry points give a function, which takes their name, or a tuple like ``METHODS``."""
+    from omiparity.adapters.user_methods import PythonFunction
+
+    found: dict[str, Method] = {}
+    for entry in entry_points(group="omiparity.methods"):
+        try:
+            given = entry.load()
+        except Exception as error:  # one broken package must not hide every other method
+            warn(f"The method {entry.name!r} could not be loaded: {error!r}", stacklevel=2)
+            continue
+        if callable(given):
+            found[entry.name] = PythonFunction(given)
+        else:
+            found |= {method.name: method for method in given}
+    return found
 
 
 @cache

@@ -33,7 +33,7 @@ def fit_problem(
     problem = replace(problem, seed=seed)
     problem.check(method.spec, method.name)
     if is_auto(params) and not method.delegates_k:
-        _check(method, problem, method.resolve(with_k(params, 2)))
+        check_call(method, problem, params)
         attempt = partial(_attempt, method, time_limit)
         result = choose_k(attempt, method.spec, problem, params, method.name)
     else:
@@ -48,6 +48,14 @@ def fit_problem(
         predictor=result.predictor and partial(_on_new_rows, result.predictor, problem),
         transformer=result.transformer and partial(_on_new_rows, result.transformer, problem),
     )
+
+
+def check_call(method: Method, problem: Problem, given: Mapping[str, Any]) -> None:
+    """Refuse parameters that do not go with each other or with the input, without running."""
+    params = method.resolve(given)
+    if is_auto(params) and not method.delegates_k:
+        params = method.resolve(with_k(params, 2))
+    _check(method, problem, params)
 
 
 def _attempt(

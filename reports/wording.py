@@ -35,7 +35,7 @@ def shown(value: Any, form: str = "") -> str:
 
 
 def form_of(score: str) -> str:
-    return {SURVIVAL: "p", "n_enriched": "g"}.get(score, ".2f")
+    return {SURVIVAL: "p", "n_enriched": "g"}.get(score, ".3f")
 
 
 def score_text(score: str, value: Any) -> str:

@@ -24,6 +24,9 @@ class Converter:
         self.r = rinterface
         self.get_attributes = rinterface.baseenv["attributes"]
         self.set_attributes = rinterface.baseenv["attributes<-"]
+        self.as_integers = rinterface.evalr(
+            "function(bytes) readBin(c(bytes, raw(4)), 'integer', length(bytes) %/% 4 + 1)"
+        )
         self.buffers: dict[str, tuple[Any, Any]] = {
             "double": (rinterface.FloatSexpVector, "d"),
             "integer": (rinterface.IntSexpVector, "i"),
@@ -63,6 +66,10 @@ class Converter:
         if value.typeof == self.r.RTYPES.STRSXP:
             missing = self.r.NA_Character
             return "character", [None if text is missing else text for text in value], attributes
+        if value.typeof == self.r.RTYPES.RAWSXP:
+            # rpy2 offers no buffer for raw vectors, and reading them bytewise is slow.
+            words = self.as_integers(value).memoryview().tobytes()
+            return "raw", words[: len(value)], attributes
         for kind, (vector, _) in self.buffers.items():
             if isinstance(value, vector):
                 return kind, value.memoryview().tobytes("A") if len(value) else b"", attributes

@@ -10,10 +10,13 @@ from typing import Any
 from omiparity.adapters.chain import step_names
 from omiparity.adapters.fitting import as_method
 from omiparity.adapters.method import Method, PythonMethod
+from omiparity.adapters.problem import Problem, as_problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.r.session import Call
 from omiparity.adapters.user_methods import PythonFunction, RFunction
+from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RUnavailableError, unknown_name
+from omiparity.core.results import ALL_VIEWS
 
 _OUR_ENGINES = ("r:", "py:", "scipy:", "sklearn:")
 
@@ -35,6 +38,17 @@ def needs_r(name: str) -> bool:
 @lru_cache(maxsize=256)
 def method_named(name: str, folder: Path) -> Method:
     return as_method(name, folder)
+
+
+def pose(dataset: Dataset, view: str, supervised: bool) -> Problem:
+    """One view or all of them, with the known classes for a supervised method."""
+    views = dataset.views if view == ALL_VIEWS else {view: dataset.views[view]}
+    if not supervised:
+        return as_problem(views)
+    if dataset.classes is None:
+        raise InputError(f"A supervised method needs classes, and {dataset.name} has none.")
+    y = dataset.classes.dropna().astype(str)
+    return as_problem({name: one[one.index.isin(y.index)] for name, one in views.items()}, y)
 
 
 def check_method(name: str, folder: Path, settings: Sequence[dict[str, Any]]) -> None:

@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -10,14 +12,15 @@ from typing import Any
 
 import pandas as pd
 
+from omiparity.adapters.running import check_call
 from omiparity.core.dataset import Dataset
-from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.plain import plain
 from omiparity.core.results import ALL_VIEWS, FORMAT_VERSION, Record
 from omiparity.datasets import build
 from omiparity.isolation import IsolatedProcess
 from omiparity.study import fingerprints
-from omiparity.study.methods import check_method, is_ours, needs_r
+from omiparity.study.methods import check_method, is_ours, method_named, needs_r, pose
 from omiparity.study.outside_labels import outside_labels
 from omiparity.study.r_data import load_r_data
 from omiparity.study.spec import EACH_VIEW, MethodSpec, Options, Study
@@ -171,7 +174,7 @@ def _with_keys(tasks: Sequence[Task], options: Options) -> Iterator[Task]:
         yield replace(task, key=fingerprints.digest(parts)[:32])
 
 
-def check_methods(tasks: Sequence[Task]) -> None:
+def check_methods(tasks: Sequence[Task], datasets: Mapping[str, Dataset]) -> None:
     """Refuse unknown methods and parameters, and methods that cannot run here."""
     settings: dict[tuple[str, Path], dict[str, dict[str, Any]]] = defaultdict(dict)
     for task in tasks:
@@ -184,3 +187,18 @@ def check_methods(tasks: Sequence[Task]) -> None:
         # Users' modules stay out of this process, and away from each other's of the same name.
         with IsolatedProcess() as process:
             process.call(check_method, name, folder, list(distinct.values()))
+    _check_against_data(tasks, datasets)
+
+
+def _check_against_data(tasks: Sequence[Task], datasets: Mapping[str, Dataset]) -> None:
+    posed = lru_cache(maxsize=8)(lambda name, *rest: pose(datasets[name], *rest))
+    for task in tasks:
+        for name in filter(is_ours, task.methods):
+            method = method_named(name, task.folder)
+            try:
+                # A method that has no answer for some data has failed there, which is a result.
+                with suppress(RefusalError):
+                    problem = posed(task.dataset, task.view, method.spec.supervised)
+                    check_call(method, problem, task.params)
+            except InputError as error:
+                raise InputError(f"{name} on {task.dataset}: {error}") from None

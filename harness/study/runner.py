@@ -51,7 +51,7 @@ def prepare(
     tasks = planning.plan(study, datasets, folder, timed)
     stored = {} if out is None else store.reusable_records(out, tasks)
     pending = [task for task in tasks if task.key not in stored]
-    planning.check_methods(pending)
+    planning.check_methods(pending, datasets)
     return Plan(study, datasets, tasks, pending), stored
 
 

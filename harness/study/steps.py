@@ -11,20 +11,19 @@ import pandas as pd
 from omiparity.adapters.fitting import fit_problem
 from omiparity.adapters.method import Method
 from omiparity.adapters.numerics.distances import distances_of
-from omiparity.adapters.problem import Problem, as_problem
+from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.session import running_sessions
 from omiparity.adapters.r.worker import peak_memory
 from omiparity.core.dataset import Dataset
-from omiparity.core.errors import InputError, RefusalError
+from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
-from omiparity.core.results import ALL_VIEWS
 from omiparity.parity.comparison import Comparison
 from omiparity.parity.judging import Outcome, judge
 from omiparity.scores.cross_validation import cross_validate
 from omiparity.scores.summary import LabelScores, score_labels, score_silhouette, score_stability
 from omiparity.study.fingerprints import software_digest, used_files
-from omiparity.study.methods import method_named, needs_r, warm
+from omiparity.study.methods import method_named, needs_r, pose, warm
 from omiparity.study.plan import Task
 
 _LARGEST_SILHOUETTE = 12_000  # rows; their distances take 0.6 GB
@@ -61,14 +60,7 @@ def prepare(task: Task) -> None:
 def _problem(task: Task, *, supervised: bool = False) -> Problem:
     dataset, problems = _held().dataset, _held().problems
     if (task.view, supervised) not in problems:
-        views = dataset.views if task.view == ALL_VIEWS else {task.view: dataset.views[task.view]}
-        y = None
-        if supervised:
-            if dataset.classes is None:
-                raise RefusalError(f"The method is supervised, and {dataset.name} has no classes.")
-            y = dataset.classes.dropna().astype(str)
-            views = {key: view[view.index.isin(y.index)] for key, view in views.items()}
-        problems[task.view, supervised] = as_problem(views, y)
+        problems[task.view, supervised] = pose(dataset, task.view, supervised)
     return problems[task.view, supervised]
 
 

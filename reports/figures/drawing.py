@@ -15,6 +15,7 @@ PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 STYLE = {
     "font": "Liberation Sans, Arial, Helvetica, sans-serif",
     "aria": False,
+    "padding": 16,  # room for a font that is wider than the one that was measured
     "range": {"category": PALETTE},
     "mark": {"color": PALETTE[0], "aria": False},
     "view": {"stroke": None},

@@ -8,8 +8,10 @@ import pandas as pd
 from omiparity.core.results import Results
 from omiparity.reports.figures.drawing import Figure, Spec, mark, name, number
 from omiparity.reports.tables import costs, ranks_by_place
-from omiparity.reports.wording import SCORE_NAMES, SURVIVAL, score_text
+from omiparity.reports.wording import SCORE_NAMES, SURVIVAL, in_words, score_text
 
+# Seven shapes against eight colours tell 56 methods apart.
+_SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
 _CELL = {"width": {"step": 62}, "height": {"step": 22}}
 _COLUMN_LABELS = {"orient": "top", "labelAngle": -35, "labelAlign": "left"}
 
@@ -34,18 +36,20 @@ def _survival_against_enrichment(ranks: pd.DataFrame) -> Iterator[Figure]:
     means = pd.DataFrame(
         {axis: one.groupby("method", sort=False).mean() for axis, one in both.items()}
     )
-    # Methods that land on one spot, as a port and its reference do, share a label.
-    grid = (means / means.max().clip(lower=1) * [5, 16]).round()
-    labels = means.reset_index().groupby([grid["x"].to_numpy(), grid["y"].to_numpy()])
-    spots = labels.agg({"method": list, "x": "max", "y": "mean"})
-    x = number("x", "Survival, −log₁₀ p after the search over parameters")
-    y = number("y", "Enriched clinical variables")
-    words = {"align": "left", "dx": 8, "color": "#222", "fontSize": 11, "baseline": "top", "dy": -5}
-    layers = [
-        {"data": {"values": means}} | mark("circle", {"size": 70, "opacity": 0.8}, x=x, y=y),
-        {"data": {"values": spots}} | mark("text", words, x=x, y=y, text=name("method")),
-    ]
-    spec = {"title": "Survival against enrichment", "width": 380, "height": 260, "layer": layers}
+    # Methods on one spot, as a port and its reference are, share a symbol.
+    spots = means.reset_index().groupby(["x", "y"], sort=False)["method"].agg(list).reset_index()
+    spots["method"] = spots["method"].map(in_words)
+    method = name("method", legend={"labelLimit": 320})
+    spec = mark(
+        "point",
+        {"filled": True, "size": 110, "opacity": 0.85},
+        x=number("x", "Survival, −log₁₀ p after the search over parameters"),
+        y=number("y", "Enriched clinical variables", scale={"domainMax": spots["y"].max() + 0.5}),
+        color=method,
+        shape=method | {"scale": {"range": _SHAPES}},
+    )
+    spec |= {"title": "Survival against enrichment", "data": {"values": spots}}
+    spec |= {"width": 380, "height": 240}
     caption = "Means over data sets. Further right and further up is better."
     yield Figure("survival-against-enrichment", caption, spec)
 
@@ -77,9 +81,11 @@ def _cells(title: str, rows: pd.DataFrame, color: Spec, dark: str) -> Spec:
 
 
 def _heat(ranks: pd.DataFrame) -> Iterator[Figure]:
-    if ranks.empty:
+    if ranks.empty or ranks["place"].nunique() < 2:
         return
+    order = {method: place for place, method in enumerate(ranks["method"].unique())}
     for score, rows in ranks.groupby("score", sort=False):
+        rows = rows.sort_values("method", key=lambda methods: methods.map(order), kind="stable")
         worst = max(rows["method"].nunique(), 2)
         text = [score_text(str(score), value) for value in rows["value"]]
         cells = rows[["method", "rank"]].assign(column=rows["place"], text=text)

@@ -194,7 +194,8 @@ def _dendrogram(record: Record) -> Spec:
     merge, height = record.merge or [], record.height or []
     hidden = max(len(merge) + 1 - _MOST_BRANCHES, 0)
     tips = list(_tips(merge, hidden))
-    floor = min(height[hidden:]) - 0.05 * np.ptp(height[hidden:])
+    lowest = min(height[hidden:])
+    floor = lowest - 0.05 * float(np.ptp(height[hidden:])) if hidden else min(lowest, 0.0)
     where = {node: (float(place), floor) for place, node in enumerate(tips)}
     lines = []
     for step in range(hidden, len(merge)):

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 _ROWS = pytest.StashKey[list]()
+LIMITS = pytest.StashKey[list]()
 _ROUNDS = 5
 _BUDGET = 3.0  # seconds after which a slow peer is not repeated
 _REST = 0.15  # lets the other side's BLAS threads stop spinning
@@ -25,6 +26,8 @@ def _seconds(function):
 
 
 def _median_seconds(function):
+    if isinstance(function, float):  # measured by the caller
+        return function
     times = [_seconds(function)]
     while len(times) <= _ROUNDS and sum(times) < _BUDGET:
         times.append(_seconds(function))
@@ -48,6 +51,19 @@ def race(benchmark, request):
     return run
 
 
+@pytest.fixture
+def within(benchmark, request):
+    """`within(work, function, seconds)` is for goals that have no peer."""
+
+    def run(work, function, limit):
+        result = benchmark.pedantic(function, rounds=3)
+        row = work, benchmark.stats.stats.median, limit
+        request.config.stash.setdefault(LIMITS, []).append(row)
+        return result
+
+    return run
+
+
 def pytest_terminal_summary(terminalreporter, config):
     table = Table("Work", "Ours", "Peers", "Goal", "Met", box=box.MARKDOWN)
     for work, seconds, peers, (peer, ratio) in config.stash.get(_ROWS, []):
@@ -59,6 +75,8 @@ def pytest_terminal_summary(terminalreporter, config):
         met = seconds <= peers[peer] + 0.001 if brief else peers[peer] / seconds >= ratio
         goal = "R + 1 ms" if brief else f"{ratio}× {peer}"
         table.add_row(work, _shown(seconds), ", ".join(shown), goal, "yes" if met else "no")
+    for work, seconds, limit in config.stash.get(LIMITS, []):
+        table.add_row(work, _shown(seconds), "", _shown(limit), "yes" if seconds < limit else "no")
     console = Console(width=240)
     with console.capture() as captured:
         console.print(table)

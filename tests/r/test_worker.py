@@ -129,6 +129,11 @@ def test_every_bit_pattern_crosses(patterns):
     assert in_r("function(x) x", doubles).tobytes() == doubles.tobytes()
 
 
+@given(st.binary())
+def test_bytes_cross(content):
+    assert in_r("function(x) x", content) == content
+
+
 def test_r_sees_all_17_digits():
     given, expected = r_case(36)
     printed = in_r('function(x) paste(sprintf("%.17g", x), collapse = ",")', given["x"])

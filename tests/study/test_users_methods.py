@@ -1,0 +1,129 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+import omiparity as op
+from omiparity.cli import main
+from tests.study.cohorts import stored, write_study
+
+NO_REFITS = "[scores]\nn_resamples = 100\nn_subsamples = 0"
+MISBEHAVING = """
+import ctypes
+import numpy as np
+
+def method(x, how):
+    if how == "crash":
+        ctypes.string_at(0)
+    if how == "hog":
+        held = np.ones(150_000_000)
+    if how in ("hang", "hog"):
+        sum(range(10**15))
+    if how == "raise":
+        return {}["missing"]
+    if how == "refuse":
+        raise ValueError("not for me")
+    return np.arange(len(x)) % 3
+"""
+
+
+def test_each_failure_is_a_result_and_the_rest_goes_on(tmp_path):
+    (tmp_path / "mine.py").write_text(MISBEHAVING)
+    methods = """[[methods]]
+        name = "mine.py:method"
+        grid = { how = ["crash", "hang", "raise", "refuse", "hog", "work"] }"""
+    study = write_study(
+        tmp_path, methods, 'time_limit = 3\nmemory_limit = "800 MB"', scores=NO_REFITS
+    )
+    result = CliRunner().invoke(main, ["run", str(study), "--out", str(tmp_path / "out")])
+    assert result.exit_code == 1
+    scores = op.read_results(tmp_path / "out").scores
+    assert list(scores["status"]) == [
+        "crashed",
+        "time-limit",
+        "error",
+        "refused",
+        "memory-limit",
+        "ok",
+    ]
+    causes = [
+        "Segmentation",
+        "time limit of 3 s",
+        "KeyError: 'missing'",
+        "not for me",
+        "800 MB",
+        "",
+    ]
+    assert all(cause in message for cause, message in zip(causes, scores["message"], strict=True))
+    assert scores["ari"].iloc[-1] == 1
+
+
+@pytest.mark.live_r
+def test_limits_hold_for_r(tmp_path):
+    script = 'method <- function(x, how) { if (how == "hog") held <- rep(1, 1.5e8); repeat {} }'
+    (tmp_path / "mine.R").write_text(script)
+    methods = '[[methods]]\nname = "mine.R:method"\ngrid = { how = ["hang", "hog"] }'
+    study = write_study(tmp_path, methods, 'time_limit = 3\nmemory_limit = "900 MB"')
+    assert list(op.run(study, tmp_path / "out").scores["status"]) == ["time-limit", "memory-limit"]
+
+
+def test_an_edit_to_an_imported_module_reruns_that_method_alone(tmp_path):
+    methods = ""
+    for name, k in (("one", 2), ("two", 3)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "helper.py").write_text(f"K = {k}")
+        (tmp_path / name / "method.py").write_text(
+            "def fit(x):\n"
+            "    k = __import__('helper').K\n"
+            "    return [row % k for row in range(len(x))]"
+        )
+        methods += f'[[methods]]\nname = "{name}/method.py:fit"\n'
+    study, out = write_study(tmp_path, methods, scores=NO_REFITS), tmp_path / "out"
+    assert list(op.run(study, out).scores["n_clusters"]) == [2, 3]
+    before = stored(out)
+    (tmp_path / "two" / "helper.py").write_text("K = 4")
+    assert list(op.run(study, out).scores["n_clusters"]) == [2, 4]
+    assert len(stored(out).items() & before.items()) == 1
+
+
+@pytest.mark.live_r
+def test_an_edit_to_a_sourced_script_reruns_the_method(tmp_path):
+    (tmp_path / "helper.R").write_text("k <- 2")
+    (tmp_path / "mine.R").write_text(
+        'base::source(paste0("helper", ".R"))\nfit <- function(x) cutree(hclust(dist(x)), k)'
+    )
+    study = write_study(tmp_path, '[[methods]]\nname = "mine.R:fit"', scores=NO_REFITS)
+    (record,) = op.run(study, tmp_path / "out").records
+    assert record.scores["n_clusters"] == 2
+    assert any(path.endswith("stats/DESCRIPTION") for path in record.files)
+    (tmp_path / "helper.R").write_text("k <- 3")
+    assert op.run(study, tmp_path / "out").records[0].scores["n_clusters"] == 3
+
+
+@pytest.mark.live_r
+def test_a_wrong_port_fails_a_timed_study(tmp_path):
+    (tmp_path / "port.py").write_text("def port(x, k):\n    return [1] * (len(x) - 1) + [2]")
+    methods = '[[methods]]\nname = "port.py:port"\nreference = "r:hclust"\nparams = { k = 2 }'
+    results = op.run(write_study(tmp_path, methods, scores=NO_REFITS), tmp_path / "out", timed=True)
+    assert not results.passed
+    assert list(results.parity["verdict"]) == ["different"]
+    (record,) = results.records
+    assert len(record.cost.repeats) == len(record.parity.cost.repeats) == 7
+
+
+def test_a_package_offers_a_method_through_an_entry_point(tmp_path):
+    (tmp_path / "ourlab.py").write_text(
+        "def split(x, k):\n    return [row % k for row in range(len(x))]"
+    )
+    info = tmp_path / "ourlab-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Name: ourlab\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[omiparity.methods]\nlab:thirds = ourlab:split\n")
+    study = write_study(
+        tmp_path, '[[methods]]\nname = "lab:thirds"\nparams.k = 3', scores=NO_REFITS
+    )
+    command = [sys.executable, "-P", "-m", "omiparity", "run", study, "--out", tmp_path / "out"]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True)
+    assert list(op.read_results(tmp_path / "out").scores["ari"]) == [1]
