@@ -1,4 +1,16 @@
-fit <- function(x, k, kernel, ...) {
+# kkmeans has no limit on its iterations, and on some data it cycles for ever.
+fit <- function(x, ...) {
+  seconds <- 5 + 1e-6 * nrow(x)^2 * (20 + if (is_kernel(x)) 0 else ncol(x))
+  setTimeLimit(cpu = seconds, transient = TRUE)
+  on.exit(setTimeLimit())
+  withCallingHandlers(clustered(x, ...), error = function(condition) {
+    if (conditionMessage(condition) == gettext("reached CPU time limit", domain = "R")) {
+      stop(sprintf("kkmeans did not settle in %.0f s: on some data it never does.", seconds))
+    }
+  })
+}
+
+clustered <- function(x, k, kernel, ...) {
   if (is_kernel(x)) {
     result <- kernlab::kkmeans(kernlab::as.kernelMatrix(matrix(x, nrow(x))), k)
     return(list(labels = result@.Data, size = I(kernlab::size(result))))

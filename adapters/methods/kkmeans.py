@@ -38,8 +38,9 @@ KKMEANS = Spec(
     check=_check,
     r_defect=(
         "kernlab's kkmeans skips distance updates by a faulty bound, so it can stop with rows that "
-        "are nearer another cluster. It also fails on a cluster of one row or none, and its "
-        "withinss subtracts the wrong centres. The port runs kernel k-means from the same start."
+        "are nearer another cluster. It fails on a cluster of one row or none, can cycle for "
+        "ever, and its withinss subtracts the wrong centres. The port runs kernel k-means from the "
+        "same start."
     ),
 )
 

@@ -187,7 +187,7 @@ def _sklearn(problem: Problem, *, size: int, decay: float, maxit: int, type: str
     if levels is not None and len(levels) < 2:
         raise RefusalError("A fit of classes needs at least two response categories.")
     model = (MLPRegressor if levels is None else MLPClassifier)(
-        (size,) if size else (),
+        hidden_layer_sizes=(size,) if size else (),
         activation="logistic",
         solver="lbfgs",
         alpha=decay,

@@ -39,6 +39,8 @@ def _spreads(problem: Problem, x: Floats) -> Floats:
         raise RefusalError(
             f"prcomp cannot rescale a constant/zero column to unit variance: {listing(names)}."
         )
+    if not np.isfinite(spreads).all():
+        raise RefusalError("The values are too large: their squares overflow. Rescale the data.")
     return spreads
 
 

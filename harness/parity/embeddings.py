@@ -80,7 +80,7 @@ def align(port: Any, reference: Any, spectrum: Floats | None, tolerance: float) 
             turns.append((axes, -np.eye(1)))
             freedoms.append("axis sign")
         elif len(axes) > 1 and not np.array_equal(mine, target):
-            turns.append((axes, orthogonal_procrustes(mine, target)[0]))
+            turns.append((axes, np.asarray(orthogonal_procrustes(mine, target)[0], np.float64)))
             freedoms.append("directions inside a repeated eigenvalue")
     return Alignment(tuple(turns), free, ", ".join(dict.fromkeys(freedoms)))
 

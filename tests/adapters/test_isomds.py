@@ -57,7 +57,10 @@ def test_same_bits_as_r_from_the_same_start(x, dims, p, maxit, tol):
     metric=st.sampled_from(["euclidean", "manhattan"]),
 )
 def test_same_as_r_from_the_classical_start(x, metric):
-    assert assert_parity("isoMDS", x, metric=metric)
+    # The descent can amplify the start's last bits, so each half is held to its own standard.
+    _, start = assert_parity("isoMDS", x, metric=metric, maxit=0)
+    port = op.fit("py:isoMDS", x, metric=metric, init=start.embedding)
+    assert op.compare(port, op.fit("r:isoMDS", x, metric=metric)).verdict == "identical"
 
 
 @pytest.mark.live_r("MASS")

@@ -14,8 +14,8 @@ from tests.support import blobs, in_r, matrices, r_case, real_table, seeds
 R_START = """function(x, k, precomputed) {
   loadNamespace("kernlab")
   input <- if (precomputed) "kernelMatrix" else "matrix"
-  method <- methods::getMethod(kernlab::kkmeans, input)@.Data
-  spy <- new.env(parent = environment(method))
+  method <- eval(body(methods::getMethod(kernlab::kkmeans, input))[[2]][[3]])
+  spy <- new.env(parent = asNamespace("kernlab"))
   environment(method) <- spy
   callCC(function(leave) {
     spy$cat <- function(...) NULL
@@ -105,10 +105,11 @@ def test_seeds_on_which_r_fails(engine):
 def test_the_start_is_rs(x, k, seed, precomputed):
     x = x @ x.T if precomputed else x
     fit = op.fit("py:kkmeans", op.Kernel(x) if precomputed else x, k=k, seed=seed)
-    expected = in_r(R_START, x, k, precomputed, seed=seed, packages=["kernlab"])
+    expected = in_r(R_START, x, k, precomputed, seed=seed, packages=["kernlab"], time_limit=20)
     assert_array_equal(fit.values["start"], expected["start"])
     assert fit.next_runif == expected["next_runif"]
-    assert fit.values.get("sigma") == pytest.approx(expected["sigma"], rel=1e-13)
+    if not precomputed:
+        assert fit.values["sigma"] == pytest.approx(expected["sigma"], rel=1e-13)
 
 
 @given(matrices(rows=(1, 300), columns=(1, 9)), st.integers(1, 12), seeds)
@@ -142,3 +143,13 @@ def test_real_data():
     x = real_table("tcga_lgg_coala/mirna")
     fit = op.fit("py:kkmeans", x, k=3, seed=1)
     assert_local_optimum(fit, rbf(x, fit.values["sigma"]), 3)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.live_r("kernlab")
+def test_rs_endless_cycle_is_stopped():
+    x = blobs(60, 4)
+    kernel = op.Kernel(x @ x.T)
+    with pytest.raises(op.RError, match="did not settle"):
+        op.fit("r:kkmeans", kernel, k=3, seed=5, time_limit=120)
+    assert_local_optimum(op.fit("py:kkmeans", kernel, k=3, seed=5), kernel.matrix, 3)

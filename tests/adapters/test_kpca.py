@@ -50,7 +50,20 @@ def test_same_as_r(x, kernel, dims, repeats):
     x = (x - x.mean()) / x.std()
     fits = assert_parity("kpca", np.vstack([x, x[:repeats]]), dims=dims, **kernel)
     assert fits
-    assert_same_projection(*fits, x[: 1 + repeats] * 0.9)
+    if kernel["kernel"] == "tanhdot":  # kernlab cannot evaluate this one on new rows
+        with pytest.raises(op.RError):
+            fits[1].transform(x)
+        scores = fits[0].embedding[: len(x)]
+        assert_allclose(fits[0].transform(x), scores, atol=1e-8 * np.abs(scores).max())
+    else:
+        # R centres new rows by a constant that is right only if they are as many as the fitted
+        # rows. Otherwise it magnifies the rounding errors of the weakest axes.
+        new = 0.9 * np.vstack([x, x[:repeats]])
+        assert_same_projection(*fits, new)
+        together = fits[0].transform(new)
+        assert_allclose(
+            fits[0].transform(new[0]), together[:1], atol=1e-10 * np.abs(together).max()
+        )
 
 
 @pytest.mark.live_r("kernlab")
