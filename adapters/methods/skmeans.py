@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from numpy import isfinite, ndarray
+import numpy as np
 
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.ports.skmeans import RELTOL, SEARCHES, skmeans
@@ -21,11 +21,11 @@ _IGNORED_BY = {"genetic": (_NRUNS,), "pclust": (_POPSIZE, _MUTATIONS)}
 
 def _check(problem: Problem, params: Mapping[str, Any]) -> None:
     n, weights = len(problem.numbers), params["weights"]
-    if len(zero := (~problem.numbers.any(axis=1)).nonzero()[0]):
+    if zero := np.flatnonzero(~problem.numbers.any(axis=1)).tolist():
         names = listing(map(problem.row_name, zero))
         raise RefusalError(f"Zero rows are not allowed. These have no direction: {names}.")
     if weights is not None and not (
-        weights.shape == (n,) and (isfinite(weights) & (weights > 0)).all()
+        weights.shape == (n,) and (np.isfinite(weights) & (weights > 0)).all()
     ):
         raise InputError(f"weights must be {n} positive numbers, one for each row.")
     if params["mutations"] > 1:
@@ -42,7 +42,7 @@ SKMEANS = Spec(
     params=(
         K,
         Param("method", str, "genetic", "The search.", choices=SEARCHES),
-        Param("weights", ndarray, None, "A positive weight for each row."),
+        Param("weights", np.ndarray, None, "A positive weight for each row."),
         Param("maxiter", int, None, "Generations (12), or most steps of pclust (100).", minimum=1),
         _NRUNS,
         _POPSIZE,

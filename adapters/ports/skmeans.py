@@ -181,7 +181,7 @@ class _Search:
         return self.measure(labels)[1]
 
     def _random_rows(self) -> Floats:
-        return self.rows[self.stream.sample(len(self.rows), self.k) - 1]
+        return np.asarray(self.rows[self.stream.sample(len(self.rows), self.k) - 1])
 
     def _first_labels(self, prototypes: Floats) -> Ints:
         labels = np.zeros(len(self.rows), np.int64)

@@ -142,14 +142,14 @@ def _proportional(model: str, moments: Moments, before: Covariances | None) -> C
     volumes, common = np.ones(len(moments.sizes)), np.empty(moments.scatters.shape[1:])
     if not fit_proportional(moments.scatters, moments.sizes, volumes, common):
         raise SingularError
-    require_above(ROOT_EPSILON, volumes, np.linalg.eigvalsh(common))
-    shared = from_roots(np.linalg.cholesky(common)[None])
+    require_above(ROOT_EPSILON, volumes, float(np.linalg.eigvalsh(common)[0]))
+    shared = from_roots(np.asarray(np.linalg.cholesky(common), np.float64)[None])
     return Covariances(volumes[:, None] * shared.variances, shared.axes)
 
 
 def _common_axes(model: str, moments: Moments, before: Covariances | None) -> Covariances:
     k, p = moments.means.shape
-    eigenvalues = np.linalg.eigvalsh(moments.scatters)
+    eigenvalues = np.asarray(np.linalg.eigvalsh(moments.scatters), np.float64)
     require_above(ROOT_EPSILON, eigenvalues)
     axes, shapes, sizes = np.eye(p)[None], np.ones((k, p)), np.empty(k)
     if before is not None and before.axes is not None and before.shapes is not None:

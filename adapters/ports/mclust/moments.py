@@ -61,7 +61,7 @@ class Moments:
         for one in components:
             rows = self.z[one] > _NEGLIGIBLE
             weighted = (self.x[rows] - self.means[one]) * np.sqrt(self.z[one, rows, None])
-            upper = np.linalg.qr(np.vstack([weighted, upper]), mode="r")
+            upper = np.asarray(np.linalg.qr(np.vstack([weighted, upper]), mode="r"))
         return upper.T
 
 

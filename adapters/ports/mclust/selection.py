@@ -114,7 +114,7 @@ class _Search:
         return _Candidate(model, k, mixture, loglik, df, 2 * loglik - df * log(n))
 
     def _start(self, model: str, k: int) -> Floats:
-        z = (self.starts[k] == np.arange(k)[:, None]).astype(np.float64)
+        z: Floats = (self.starts[k] == np.arange(k)[:, None]).astype(np.float64)
         if self.sample is self.x:
             return z
         return _lone_step(model, self.sample, z).memberships(self.columns)[0]
