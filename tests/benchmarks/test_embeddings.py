@@ -55,5 +55,5 @@ def test_scaling(race, name, n):
 
 @pytest.mark.parametrize(("n", "p"), [(600, 500), (3000, 16), (60, 10)])
 def test_kkmeans(race, n, p):
-    sides = engines("kkmeans", blobs(n, p, spread=1), sklearn=False, k=3, seed=1)
-    assert race(f"`kkmeans`, {n:,} × {p:,}, k 3", *sides, ("R", 2)).labels.max() == 3
+    sides = engines("kkmeans", blobs(n, p, 2, spread=1), sklearn=False, k=2, seed=1)
+    assert race(f"`kkmeans`, {n:,} × {p:,}, k 2", *sides, ("R", 2)).labels.max() == 2
