@@ -121,7 +121,8 @@ def _lanczos(matrix: Floats, k: int) -> tuple[Floats, Floats] | None:
         if beside[step] <= _EPSILON * largest:
             vector, beside[step] = _outside(known, random.normal(size=n)), 0.0
         if step >= 2 * k and (step + 1) % _STEPS_BETWEEN_CHECKS == 0:
-            values, turns = map(np.asarray, eigh_tridiagonal(diagonal[: step + 1], beside[:step]))
+            found = eigh_tridiagonal(diagonal[: step + 1], beside[:step])
+            values, turns = (np.asarray(part, np.float64) for part in found)
             top, turns = values[: -k - 1 : -1], turns[:, : -k - 1 : -1]
             if beside[step] * np.abs(turns[-1]).max() <= _EPSILON * np.abs(values).max():
                 vectors = known.T @ turns
