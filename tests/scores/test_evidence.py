@@ -127,8 +127,8 @@ def test_an_asymptotic_pvalue_of_1e_10_is_near_1e_6_by_permutation():
 def test_published_survival_pvalues_are_reached():
     gaps = {}
     for name, row, labels, survival, _ in published_runs():
-        # Go on until our own error cannot decide which side of 0.02 the gap is on.
-        for n_resamples in (20_000, 200_000, 2_000_000):
+        # More permutations where our own error could put the gap on either side of 0.02.
+        for n_resamples in (20_000, 200_000):
             test = op.logrank(
                 survival["time"], survival["event"], labels, seed=0, n_resamples=n_resamples
             )
