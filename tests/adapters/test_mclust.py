@@ -126,6 +126,8 @@ def test_real_matrices(name, request):
         pytest.skip("a long sweep: run with --exhaustive")
     # R builds a d × d matrix for each component, even of a diagonal model.
     x = real_table(name).dropna().iloc[:, :500]
+    if len(x) > x.shape[1] > 30:  # R's start then takes minutes
+        x = x.iloc[:150]
     assert assert_same_mixture(x, k=[2, 4], modelNames=DIAGONAL)
 
 
@@ -146,3 +148,10 @@ def test_sklearn_chooses_k_and_gives_bic_in_rs_sign():
     assert op.compare(theirs, ours, tolerance=1e-6).fields[0].verdict.passes
     assert_allclose(theirs.values["bic"], ours.values["bic"], rtol=1e-6)
     assert_array_equal(theirs.predict(x), theirs.labels)
+
+
+def test_dependent_columns_are_warned_of():
+    x = blobs(30, 3)
+    assert not op.fit("py:Mclust", x, k=1, modelNames="VVV").warnings
+    fit = op.fit("py:Mclust", np.c_[x, x.sum(axis=1)], k=[1, 3], modelNames=["EII", "VVV"])
+    assert "linearly dependent" in fit.warnings[0]

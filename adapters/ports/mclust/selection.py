@@ -17,7 +17,7 @@ from omiparity.adapters.ports.mclust.covariances import (
     count_parameters,
 )
 from omiparity.adapters.ports.mclust.em import Mixture, maximize, run_em, single_gaussian
-from omiparity.adapters.ports.mclust.moments import ROOT_EPSILON, SingularError
+from omiparity.adapters.ports.mclust.moments import EPSILON, ROOT_EPSILON, SingularError
 from omiparity.adapters.ports.mclust.starts import starting_partitions
 from omiparity.core.arrays import Bools, Floats, Ints
 from omiparity.core.compiled import threaded_map
@@ -27,6 +27,10 @@ from omiparity.core.fit import Fit
 _SUBSET = 2000  # of more rows than this, only a sample is used for the start
 _DEFAULT_KS = range(1, 10)
 _NEVER_REFRESHED = ("VEE", "EVE", "VVE", "VEV")  # R's mstep never reports success for these
+_COLLINEAR = (
+    "The columns are linearly dependent, so one Gaussian wins by a likelihood that is rounding "
+    "error, here as in R. Drop a column, or name diagonal models."
+)
 # Below this many products a pass, threads mostly wait for the interpreter.
 _WORTH_THREADS = 20_000
 
@@ -143,7 +147,14 @@ class _Search:
             "icl": best.bic + 2 * float(np.log(z.max(axis=0)).sum()),
             "z": z.T,
         }
-        return Fit(labels=z.argmax(axis=0) + 1, values=values | _shown(mixture), predictor=predict)
+        left = mixture.covariances.variances / self.x.var(axis=0)
+        collinear = values["modelName"] == "XXX" and left.min() < EPSILON
+        return Fit(
+            labels=z.argmax(axis=0) + 1,
+            values=values | _shown(mixture),
+            warnings=(_COLLINEAR,) if collinear else (),
+            predictor=predict,
+        )
 
 
 def _lone_step(model: str, x: Floats, z: Floats) -> Mixture:
