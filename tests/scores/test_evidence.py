@@ -125,7 +125,7 @@ def test_an_asymptotic_pvalue_of_1e_10_is_near_1e_6_by_permutation():
 
 @exhaustive
 def test_published_survival_pvalues_are_reached():
-    gaps = {}
+    gaps, within_our_error = {}, 0
     for name, row, labels, survival, _ in published_runs():
         # More permutations where our own error could put the gap on either side of 0.02.
         for n_resamples in (20_000, 200_000):
@@ -135,10 +135,13 @@ def test_published_survival_pvalues_are_reached():
             if abs(abs(test.pvalue - row["survival"]) - 0.02) > np.ptp(test.interval) / 2:
                 break
         gaps[name] = (test.pvalue, row["survival"])
+        within_our_error += test.interval[0] - 0.02 <= row["survival"] <= test.interval[1] + 0.02
     far = {name: pair for name, pair in gaps.items() if abs(pair[0] - pair[1]) > 0.02}
     print(f"\n{len(gaps) - len(far)} of {len(gaps)} within 0.02. The others: {far}")
     assert len(gaps) == 110
-    assert len(far) <= 6
+    # Two of BRCA's miss by under 0.001, so the count is 103 to 105, as the permutations fall.
+    assert len(far) <= 7
+    assert within_our_error >= 104
     assert "paad/cc" in far
 
 
