@@ -7,6 +7,7 @@ the p-value, and the spread of independent populations gives the interval.
 
 from dataclasses import replace
 from math import exp, sqrt
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -72,10 +73,11 @@ def _climb(risk: Risk, codes: Codes, observed: float, key: np.uint64) -> tuple[f
     values = risk.statistics(labelings, k)
     fixed = _menu(codes, risk.bounds), risk.scores[0], risk.weights[0], risk.bounds, *workspace(k)
     undo = np.empty((max(n // 24, 2), 2), np.int64)
-    tables = seated, labelings, values
+    tables: tuple[Any, Any, Any] = seated, labelings, values
 
     def stir(first: int, level: float) -> None:
-        _stir(first, *tables, level, rng.integers(2**64, dtype=np.uint64), undo, *fixed)
+        state = np.uint64(rng.integers(2**64, dtype=np.uint64))
+        _stir(first, seated, labelings, values, level, state, undo, *fixed)
 
     target, passed, chance = lowest_tie(observed), 0.0, 1.0
     while chance > _FLOOR:
