@@ -1,9 +1,7 @@
 """What one cell or one column name means."""
 
-import io
 import re
 from collections.abc import Iterable
-from csv import QUOTE_NONE
 from dataclasses import dataclass
 from datetime import datetime, time
 from functools import cached_property
@@ -12,6 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError
@@ -95,26 +95,23 @@ class Notation:
             if "." in lines:
                 return None
             lines = lines.replace(",", ".")
-        # pandas takes a column of nothing but TRUE and FALSE for numbers.
-        if "\x1f" in lines or any(letter in lines for letter in "TtSs"):
-            return None
         try:
-            # One long column: pandas spends more on each column than on its numbers. Its parser
-            # rounds correctly from version 3.1.
-            column = pd.read_csv(
-                io.BytesIO(lines.encode()),
-                sep="\x1f",
-                names=["value"],
-                dtype=np.float64,
-                na_values=[code.replace(self.decimal, ".") for code in self.missing],
-                keep_default_na=False,
-                skip_blank_lines=False,
-                quoting=QUOTE_NONE,
-                low_memory=False,
-            )
-        except ValueError:
+            # One long column: a parser spends more on each column than on its numbers.
+            column = arrow_csv.read_csv(
+                pa.py_buffer(lines.encode()),
+                arrow_csv.ReadOptions(use_threads=False, column_names=["value"]),
+                arrow_csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
+                arrow_csv.ConvertOptions(
+                    column_types={"value": pa.float64()},
+                    null_values=[code.replace(self.decimal, ".") for code in self.missing],
+                ),
+            )["value"]
+        except pa.ArrowInvalid:
             return None
-        return column["value"].to_numpy()
+        values: Floats = column.to_numpy()
+        if np.count_nonzero(np.isnan(values)) > column.null_count:  # a spelling of NaN of its own
+            return None
+        return np.where(np.isin(values, list(self.codes)), nan, values) if self.codes else values
 
     def text(self, value: Any) -> str:
         """A typed cell as a file in this notation would hold it."""

@@ -30,7 +30,7 @@ def _library(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError:
         raise InputError(
-            f"reading this format needs {module}. Run `pip install 'omiparity[{extra}]'`."
+            f"reading this format needs {module}. Install omiparity's extra [{extra}]."
         ) from None
 
 
@@ -159,7 +159,7 @@ def _read_workbook(path: Path, reading: Reading, *, numeric: bool) -> Table:
 
 
 def _read_parquet(path: Path, reading: Reading, *, numeric: bool) -> Table:
-    sizes = _library("pyarrow.parquet", "parquet").read_metadata(path)
+    sizes = import_module("pyarrow.parquet").read_metadata(path)
     require_values_fit(sizes.num_rows * sizes.num_columns)
     table = from_frame(pd.read_parquet(path), reading, numeric=numeric)
     table.notes.insert(0, "Parquet")

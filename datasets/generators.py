@@ -11,7 +11,7 @@ from omiparity.core.arrays import Floats, Ints
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import unknown_name
 from omiparity.core.memory import require_values_fit
-from omiparity.datasets.settings import OneOrMore, Settings
+from omiparity.core.settings import OneOrMore, Settings
 
 _Size = Annotated[FiniteFloat, Field(ge=0)]
 _Several = Annotated[int, Field(ge=2)]

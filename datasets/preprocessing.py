@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, FiniteFloat, PositiveInt, Serialize
 
 from omiparity.core.arrays import Bools, Floats, as_floats
 from omiparity.core.errors import InputError, listing, unknown_name
-from omiparity.datasets.settings import OneOrMore, Settings
+from omiparity.core.settings import OneOrMore, Settings
 
 
 class Step(Settings):

@@ -1,60 +1,20 @@
 """The settings that settle how a file is read: the same in Python, commands and study files."""
 
 import codecs
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeInt,
     StrictBool,
     StrictInt,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
-from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.settings import OneOrMore, Settings
 
 Axis = Literal["rows", "columns"]
-_Item = TypeVar("_Item")
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-OneOrMore = Annotated[tuple[_Item, ...], BeforeValidator(_listed)]
-
-
-class Settings(BaseModel):
-    """A frozen table of settings that answers an unknown key with the nearest known one."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _keys_are_known(cls, given: Any) -> Any:
-        for key in given if isinstance(given, Mapping) else ():
-            if key not in cls.model_fields:
-                raise unknown_name("setting", key, cls.model_fields)
-        return given
-
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
-        """Validate `given`, raising ``InputError``."""
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(str(part) for part in first["loc"] if str(part).isidentifier())
-            cause = first["msg"].removeprefix("Value error, ")
-            if first["type"] not in ("value_error", "missing"):
-                cause = f"{cause}, not {first['input']!r}."
-            raise InputError(f"{place}: {cause}" if place else cause) from None
 
 
 class Reading(Settings):

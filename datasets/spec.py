@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from omiparity.core.errors import unknown_name
+from omiparity.core.settings import Settings
 from omiparity.datasets.catalogue import BUNDLES
 from omiparity.datasets.generators import GENERATORS, generator_of
 from omiparity.datasets.preprocessing import Steps
@@ -14,7 +15,6 @@ from omiparity.datasets.settings import (
     ClinicalReading,
     LabelReading,
     MatrixReading,
-    Settings,
     SurvivalReading,
 )
 

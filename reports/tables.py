@@ -177,6 +177,15 @@ def times(results: Results) -> Table:
     return _table("times", "Time and memory", {"Method": table["method"]} | columns)
 
 
+def trees(results: Results) -> Table:
+    pairs = _with_place(results.table("trees"))
+    columns = {}
+    if not pairs.empty:
+        columns = {"Data set": pairs["place"], "Tree": pairs["first"], "And": pairs["second"]}
+    correlation = {"Cophenetic correlation": (pairs.get("cophenetic", []), ".3f")}
+    return _table("trees", "Agreement between trees", columns | correlation)
+
+
 def every_result(results: Results) -> Table:
     runs, records = results.scores, results.records
     columns: dict[str, Any] = {
@@ -224,5 +233,7 @@ def _rows(rows: list[dict[str, Any]], columns: dict[str, tuple[str, str]]) -> li
 
 
 def all_tables(results: Results) -> dict[str, Table]:
-    made = (build(results) for build in (leaderboard, mean_ranks, parity, times, every_result))
+    made = (
+        build(results) for build in (leaderboard, mean_ranks, parity, times, trees, every_result)
+    )
     return {table.name: table for table in made if not table.frame.empty}

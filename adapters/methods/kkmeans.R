@@ -1,13 +1,6 @@
-# kkmeans has no limit on its iterations, and on some data it cycles for ever.
 fit <- function(x, ...) {
   seconds <- 5 + 1e-6 * nrow(x)^2 * (20 + if (is_kernel(x)) 0 else ncol(x))
-  setTimeLimit(cpu = seconds, transient = TRUE)
-  on.exit(setTimeLimit())
-  withCallingHandlers(clustered(x, ...), error = function(condition) {
-    if (conditionMessage(condition) == gettext("reached CPU time limit", domain = "R")) {
-      stop(sprintf("kkmeans did not settle in %.0f s: on some data it never does.", seconds))
-    }
-  })
+  within_cpu_limit("kkmeans", seconds, clustered(x, ...))
 }
 
 clustered <- function(x, k, kernel, ...) {

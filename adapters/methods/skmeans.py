@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from omiparity.adapters.method import PythonMethod
+from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.ports.skmeans import RELTOL, SEARCHES, skmeans
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
@@ -53,6 +54,7 @@ SKMEANS = Spec(
     random=True,
     shapes={"prototypes": Shape.BY_CLUSTER},
     check=_check,
+    distances=lambda problem, _: dist(problem.numbers, "cosine"),
 )
 
 

@@ -68,7 +68,7 @@ class Session:
     def __init__(self, environment: Environment) -> None:
         self.environment = environment
         self._worker: WorkerProcess | None = None
-        self._turn = RLock()
+        self.turn = RLock()
 
     def call(self, call: Call, time_limit: float | None = None) -> Answer:
         """Run `call`. An R error raises ``RError``; a crash or a time-out, ``WorkerError``."""
@@ -87,7 +87,7 @@ class Session:
                 "arguments": arguments,
             }
         )
-        with self._turn:
+        with self.turn:
             wire, peak_bytes = self._running().exchange(request, time_limit)
         reply = decode(wire, names=call.names)
         if "error" in reply:
@@ -130,7 +130,7 @@ class Session:
 
     def close(self) -> None:
         """Stop the worker, and forget which packages it had."""
-        with self._turn:
+        with self.turn:
             if self._worker is not None:
                 self._worker.kill()
             vars(self).pop("description", None)

@@ -21,3 +21,14 @@ cosine_distances <- function(x) {
   squares <- if (all(present)) matrix(rowSums(x^2), nrow(x), nrow(x)) else tcrossprod(x^2, present)
   stats::as.dist(1 - tcrossprod(x) / sqrt(squares * t(squares)))
 }
+
+# Some functions have no limit on their iterations, and on some data they cycle for ever.
+within_cpu_limit <- function(name, seconds, value) {
+  setTimeLimit(cpu = seconds, transient = TRUE)
+  on.exit(setTimeLimit())
+  withCallingHandlers(value, error = function(condition) {
+    if (conditionMessage(condition) == gettext("reached CPU time limit", domain = "R")) {
+      stop(sprintf("%s did not settle in %.0f s: on some data it never does.", name, seconds))
+    }
+  })
+}

@@ -16,7 +16,7 @@ _SCRIPTS = (Path(__file__).with_suffix(".R"),)
 def lent_to(session: Session, stream: RStream, packages: Sequence[str]) -> Iterator[None]:
     """Calls without a seed draw from `stream`, which afterwards stands where they left it."""
     state = stream.state.astype(np.float64)
-    with session._turn:  # another thread's call would draw from it too
+    with session.turn:  # another thread's call would draw from it too
         session.call(Call(function="set_stream", args=[state], scripts=_SCRIPTS, packages=packages))
         yield
         state = session.call(Call(function="get_stream", scripts=_SCRIPTS)).value

@@ -56,13 +56,12 @@ def command(
     --set takes the keys of a study's [scores] table, such as horizon=1825 or strata=stage.
     """
     from omiparity.core.dataset import Dataset
-    from omiparity.scores.curves import cluster_survival
     from omiparity.scores.summary import ScoreSettings, score_labels, score_silhouette
 
     files = {role: path for role in _READERS if (path := paths[role])}
     if len(files) == 1:
         raise InputError("Give at least one of --survival, --clinical, --classes and --data.")
-    settings = ScoreSettings.of(params)
+    settings = ScoreSettings.of({"cox": True} | params)
     tables, notes = _read(files, read | ({"labels.column": column} if column else {}))
     for note in notes:
         say(note)
@@ -72,12 +71,6 @@ def command(
     if "data" in tables:
         found |= score_silhouette(tables["data"], labels)
     result = found.columns | found.details | {"seed": seed, "inputs": notes}
-    if survival is not None and "logrank" in result:
-        strata, horizon = settings.survival_options(dataset)["strata"], settings.horizon
-        table = cluster_survival(
-            survival["time"], survival["event"], labels, strata=strata, horizon=horizon
-        )
-        result["clusters"] = table.reset_index()
     (print_json if as_json else _show)(result)
     if any(result[name] is None for role, name in _SCORES.items() if role in files):
         raise SystemExit(FAILED)
@@ -105,7 +98,7 @@ def _read(files: dict[str, Path], given: dict[str, Any]) -> tuple[dict[str, Any]
 
 def _show(result: dict[str, Any]) -> None:
     if "logrank" in result:
-        _show_survival(result["logrank"], result["clusters"])
+        _show_survival(result["logrank"], result.get("cox", []))
     if "enrichment" in result:
         _show_enrichment(result)
     if result["ari"] is not None:
@@ -131,16 +124,19 @@ def _show_survival(test: dict[str, Any], clusters: Any) -> None:
         f"{test['pvalue_asymptotic']:.2g}; {test['n']} patients, {test['n_left_out']} left out\n"
     )
 
-    def median(row: Any) -> str:
-        return "not reached" if row.median == float("inf") else f"{row.median:g}"
+    def median(row: dict[str, Any]) -> str:
+        return "not reached" if row["median"] == "inf" else f"{row['median']:g}"
 
-    def ratio(row: Any) -> Any:
-        ends = f"{row.hazard_ratio_low:.2f} to {row.hazard_ratio_high:.2f}"
-        return row.note or f"{row.hazard_ratio:.2f} ({ends})"
+    def ratio(row: dict[str, Any]) -> Any:
+        ends = "{hazard_ratio:.2f} ({hazard_ratio_low:.2f} to {hazard_ratio_high:.2f})"
+        return row["note"] or ends.format_map(row)
 
     print_table(
         ["Cluster", "Patients", "Events", "Median", "Hazard ratio"],
-        [(str(r.cluster), r.n, r.events, median(r), ratio(r)) for r in clusters.itertuples()],
+        [
+            (str(one["cluster"]), one["n"], one["events"], median(one), ratio(one))
+            for one in clusters
+        ],
     )
     click.echo()
 

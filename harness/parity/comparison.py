@@ -173,7 +173,7 @@ class _Fields:
         if shape is Shape.EMBEDDING:
             if self.alignment is None or not self.rules.spectrum:
                 spectrum = _numbers(self.theirs, self.rules.spectrum)
-                self.alignment = align(ours, theirs, spectrum, tolerance)
+                self.alignment = align(ours, theirs, spectrum)
             return self.alignment.compare(name, ours, theirs, tolerance)
         freedom = ""
         if shape is Shape.BY_CLUSTER and (labels := self._leader(Shape.PARTITION, LABEL_ORDER)):

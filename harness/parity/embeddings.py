@@ -56,7 +56,7 @@ class Alignment:
         )
 
 
-def align(port: Any, reference: Any, spectrum: Floats | None, tolerance: float) -> Alignment:
+def align(port: Any, reference: Any, spectrum: Floats | None) -> Alignment:
     """Find the turn that takes the port's embedding to the reference's.
 
     A repeated eigenvalue whose last axes are cut off gives no freedom beyond the axes at hand,

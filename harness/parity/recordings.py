@@ -48,13 +48,7 @@ class _StaleError(Exception):
 
 
 def r_code(method: RMethod | RFunction) -> dict[str, str]:
-    """The text of the method's scripts. One of helpers counts only if the last script uses it."""
-    texts = {script.name: script.read_text(encoding="utf-8") for script in method.scripts}
-    *helpers, main = list(texts) or [""]
-    for name in helpers:
-        if not any(helper in texts[main] for helper in re.findall(r"(?m)^(\w+) <-", texts[name])):
-            del texts[name]
-    return texts
+    return {script.name: script.read_text(encoding="utf-8") for script in method.scripts}
 
 
 @dataclass(frozen=True)
@@ -64,6 +58,11 @@ class Recordings:
     folder: Path
     method: RMethod | RFunction
     rules: Rules
+
+    @property
+    def _is_users(self) -> bool:
+        """Our own adapters only call R, so a new release of them outdates no recording."""
+        return isinstance(self.method, RFunction)
 
     def write(self, answers: Sequence[Answered]) -> Path:
         fits = [fit for one in answers for fit in one.outcomes if isinstance(fit, Fit)]
@@ -110,11 +109,12 @@ class Recordings:
         return {
             "reference": self.method.name,
             "environment": self.method.environment,
-            "shapes": plain(self.rules.shapes),
+            "shapes": plain(self.rules.shapes) if self._is_users else {},
         }
 
     def _question(self, case: Case) -> dict[str, Any]:
-        params = plain(self.method.resolve(case.params))
+        resolved = self.method.resolve(case.params)
+        params = plain({name: resolved[name] for name in case.params})
         return {"name": case.name, "seeds": list(case.seeds), "params": params}
 
     def _path(self, cases: Sequence[Case]) -> Path:
@@ -151,7 +151,7 @@ class Recordings:
             )
             case = replace(case, problem=problem, params=params)
             answers.append(Answered(case, outcomes, stored["movement"], note))
-        if recording["code"] != r_code(self.method):
+        if self._is_users and recording["code"] != r_code(self.method):
             raise _StaleError("the R code has changed")
         return answers, dict(recording["versions"])
 

@@ -72,16 +72,21 @@ class Stability:
     @cached_property
     def consensus(self) -> pd.DataFrame:
         """Of the refits that held both of two rows, the share that put them together."""
-        n = self.refits.shape[1]
-        require_pairs_fit(n, copies=2)
-        together = np.zeros((n, n))
-        for codes in self.refits:
+        names = None if self.ids is None else pd.Index(self.ids)
+        every_row = np.arange(self.refits.shape[1])
+        return pd.DataFrame(self.consensus_among(every_row), names, names, copy=False)
+
+    def consensus_among(self, rows: Ints) -> Floats:
+        """`consensus` for some rows alone, counted from 0."""
+        require_pairs_fit(len(rows), copies=2)
+        refits = self.refits[:, rows]
+        together = np.zeros((len(rows), len(rows)))
+        for codes in refits:
             together += (codes[:, None] == codes) & (codes >= 0)
-        held = (self.refits >= 0).astype(np.float64)
+        held = (refits >= 0).astype(np.float64)
         with np.errstate(invalid="ignore"):
             together /= held.T @ held
-        names = None if self.ids is None else pd.Index(self.ids)
-        return pd.DataFrame(together, names, names, copy=False)
+        return together
 
     @cached_property
     def pac(self) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field
 
@@ -11,10 +12,10 @@ from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, unknown_name
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
-from omiparity.datasets.settings import OneOrMore, Settings
+from omiparity.core.settings import OneOrMore, Settings
 from omiparity.scores.agreements import agreement
 from omiparity.scores.clinical import enrichment
-from omiparity.scores.curves import kaplan_meier
+from omiparity.scores.curves import cluster_survival, kaplan_meier
 from omiparity.scores.resampling import MAX_RESAMPLES
 from omiparity.scores.separation import silhouette
 from omiparity.scores.subsampling import N_SUBSAMPLES, stability
@@ -30,6 +31,7 @@ LABEL_COLUMNS = (
 )
 STABILITY_COLUMNS = ("stability", "stability_ari", "stability_pac", "stability_failed")
 _LARGEST_CONSENSUS = 2000  # rows, beyond which PAC would cost more than the refits
+_DRAWN_CONSENSUS = 40  # rows that a report draws
 
 _Scored = tuple[dict[str, Any], dict[str, Any]]
 
@@ -43,6 +45,8 @@ class ScoreSettings(Settings):
         As in :func:`logrank`. The first two also apply to :func:`enrichment`.
     strata : str or None
         The clinical variable that stratifies the log-rank test.
+    cox : bool
+        Whether to add each cluster's median survival and hazard ratio, which take longer.
     correction, alpha, variables
         As in :func:`enrichment`.
     n_subsamples, fraction, over
@@ -58,6 +62,7 @@ class ScoreSettings(Settings):
     conditional: bool = False
     rho: float = 0.0
     strata: str | None = None
+    cox: bool = False
     correction: Literal["bonferroni", "bh"] = "bonferroni"
     alpha: float = Field(default=0.05, ge=1e-6, lt=1)
     variables: OneOrMore[str] | None = None
@@ -152,7 +157,13 @@ def score_stability(
             "stability_failed": found.n_failed,
             "notes": found.warnings[:1],
         }
-        return columns, {"jaccard": found.jaccard.rename("jaccard").reset_index()}
+        details: dict[str, Any] = {"jaccard": found.jaccard.rename("jaccard").reset_index()}
+        if fit is not None and fit.labels is not None:
+            by_cluster = np.argsort(fit.labels, kind="stable")
+            places = np.linspace(0, len(by_cluster) - 1, min(len(by_cluster), _DRAWN_CONSENSUS))
+            shares = found.consensus_among(by_cluster[places.round().astype(np.int64)])
+            details["consensus"] = pd.DataFrame(100 * shares).round().astype("Int64").to_numpy()
+        return columns, details
 
     return _gathered(STABILITY_COLUMNS, {"Stability": part} if settings.n_subsamples else {}, [])
 
@@ -201,7 +212,11 @@ def _survival(labels: Any, dataset: Dataset, settings: ScoreSettings, seed: int)
         "notes": test.warnings,
     }
     curves = kaplan_meier(time, event, labels, strata=options["strata"], horizon=settings.horizon)
-    return columns, {"logrank": test, "curves": curves}
+    details = {"logrank": test, "curves": curves}
+    if settings.cox:
+        patients = {"strata": options["strata"], "horizon": settings.horizon}
+        details["cox"] = cluster_survival(time, event, labels, **patients).reset_index()
+    return columns, details
 
 
 def _clinical(labels: Any, dataset: Dataset, settings: ScoreSettings, seed: int) -> _Scored:

@@ -1,19 +1,46 @@
 """The tables that compare a study's methods."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from omiparity.core.dataset import Dataset
+from omiparity.core.errors import InputError
+from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
-from omiparity.core.results import Results
+from omiparity.core.results import Results, settings_text
+from omiparity.scores.agreements import cophenetic_correlation
 from omiparity.scores.leaderboard import leaderboard
 from omiparity.study.spec import Study
+
+# Every pair of trees costs the square of their leaves.
+_MOST_TREES, _MOST_LEAVES = 12, 2000
 
 
 def compare_methods(
     results: Results, datasets: Mapping[str, Dataset], study: Study
 ) -> dict[str, list[dict[str, Any]]]:
-    labels = dict(enumerate(record.labels_by_id() for record in results.records))
+    labels = {row: record.labels_by_id() for row, record in enumerate(results.records)}
     board = leaderboard(results.scores, labels.get, datasets, study.scores, study.seeds[0])
     tables: dict[str, list[dict[str, Any]]] = plain(board)
-    return tables
+    return tables | {"trees": list(_between_trees(results))}
+
+
+def _between_trees(results: Results) -> Iterator[dict[str, Any]]:
+    trees: dict[tuple[str, str], dict[str, Fit]] = defaultdict(dict)
+    for one in results.records:
+        uncut = {name: value for name, value in one.params.items() if name not in ("k", "h")}
+        name, here = f"{one.method} {settings_text(uncut)}".strip(), trees[one.dataset, one.view]
+        if one.merge and len(one.merge) < _MOST_LEAVES and name not in here:
+            values = {"merge": np.array(one.merge), "height": np.array(one.height)}
+            here[name] = Fit(values=values, ids=tuple(one.ids or ()))
+    for (dataset, view), here in trees.items():
+        for first, second in combinations(list(here)[:_MOST_TREES], 2):
+            with suppress(InputError):  # a tree of one height has no correlation
+                value = cophenetic_correlation(here[first], here[second])
+                pair = {"first": first, "second": second, "cophenetic": value}
+                yield {"dataset": dataset, "view": view} | pair

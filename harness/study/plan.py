@@ -130,7 +130,8 @@ def plan(study: Study, datasets: Mapping[str, Dataset], folder: Path, timed: boo
 
 
 def _datasets_of(method: MethodSpec, datasets: Mapping[str, Dataset]) -> list[str]:
-    names = method.datasets or list(method.labels if isinstance(method.labels, dict) else datasets)
+    labelled = method.labels if isinstance(method.labels, dict) else datasets
+    names = list(method.datasets or labelled)
     for name in set(names) - datasets.keys():
         raise unknown_name(f"data set for {method.name}:", name, datasets)
     return names

@@ -5,11 +5,12 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ByteSize, ConfigDict, Field, ValidationError, model_validator
+from pydantic import ByteSize, Field, model_validator
 
 from omiparity.adapters.spec import R_INTEGER_MAX
-from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.errors import InputError
 from omiparity.core.results import ALL_VIEWS
+from omiparity.core.settings import OneOrMore, Settings
 from omiparity.datasets import DatasetSpec
 from omiparity.parity.rules import DEFAULT_TOLERANCE
 from omiparity.scores.summary import ScoreSettings
@@ -21,29 +22,17 @@ Seed = Annotated[int, Field(ge=-R_INTEGER_MAX, le=R_INTEGER_MAX, strict=True)]
 Choices = Annotated[list[Any], Field(min_length=1)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_the_nearest(cls, given: Any) -> Any:
-        for name in given if isinstance(given, dict) else ():
-            if name not in cls.model_fields:
-                raise unknown_name("key", name, cls.model_fields)
-        return given
-
-
-class MethodSpec(_Table):
+class MethodSpec(Settings):
     """One ``[[methods]]`` table. ``docs/studies.md`` describes its keys."""
 
     name: str
     label: str | None = None
-    params: dict[str, Any] = {}
-    grid: dict[str, Choices] = {}
+    params: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, Choices] = Field(default_factory=dict)
     reference: str | None = None
     require_parity: bool = True
-    views: Annotated[list[str], Field(min_length=1)] = [ALL_VIEWS]
-    datasets: Annotated[list[str], Field(min_length=1)] | None = None
+    views: Annotated[OneOrMore[str], Field(min_length=1)] = (ALL_VIEWS,)
+    datasets: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     labels: str | dict[str, str] | None = None
     column: str | None = None
 
@@ -67,21 +56,21 @@ class MethodSpec(_Table):
         return [dict(zip(self.grid, point, strict=True)) | self.params for point in points]
 
 
-class Options(_Table):
+class Options(Settings):
     """The settings that every task shares."""
 
     scores: ScoreSettings = ScoreSettings()
-    tolerance: float = Field(DEFAULT_TOLERANCE, ge=0, lt=1)
+    tolerance: float = Field(default=DEFAULT_TOLERANCE, ge=0, lt=1)
     allow_undecidable: bool = False
-    time_limit: float | None = Field(None, gt=0, le=1e6)
-    memory_limit: ByteSize | None = Field(None, ge=100_000_000)
+    time_limit: float | None = Field(default=None, gt=0, le=1e6)
+    memory_limit: ByteSize | None = Field(default=None, ge=100_000_000)
 
 
 class Study(Options):
     """A whole study file."""
 
     title: str | None = None
-    seeds: Annotated[list[Seed], Field(min_length=1)] = [1]
+    seeds: Annotated[OneOrMore[Seed], Field(min_length=1)] = (1,)
     datasets: Annotated[list[DatasetSpec], Field(min_length=1)]
     methods: Annotated[list[MethodSpec], Field(min_length=1)]
 
@@ -91,20 +80,10 @@ class Study(Options):
 
 def read_study(path: Path) -> Study:
     try:
-        return Study(**tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return Study.of(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise InputError(f"Cannot read the study {path}: {error.strerror}.") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from None
-    except ValidationError as error:
-        faults = (f"{_place(one['loc'])}: {_reason(one['msg'])}" for one in error.errors())
-        raise InputError("\n  ".join([f"{path} is not a valid study.", *faults])) from None
-
-
-def _place(location: tuple[int | str, ...]) -> str:
-    steps = (f"#{step + 1}" if isinstance(step, int) else step for step in location)
-    return " ".join(steps) or "top"
-
-
-def _reason(message: str) -> str:
-    return message.removeprefix("Value error, ")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

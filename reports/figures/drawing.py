@@ -41,7 +41,12 @@ class Figure:
 
     def inline_svg(self) -> str:
         """For a page that holds several, whose identifiers must differ."""
-        return re.sub(r'(<\w+ id="|="url\(#)', rf"\1{self.name}-", self.svg())
+        numbers: dict[str, int] = {}
+
+        def renamed(found: re.Match[str]) -> str:
+            return f"{found[1]}{self.name}-{numbers.setdefault(found[2], len(numbers))}"
+
+        return re.sub(r'(<\w+ id="|="url\(#)(\w+)', renamed, self.svg())
 
     def pdf(self) -> bytes:
         return vl_convert.vegalite_to_pdf(self._complete(), allowed_base_urls=[])

@@ -74,7 +74,9 @@ def test_stability(race, n, p, goal):
     assert race(f"10 subsamples of `hclust`, {n} × {p:,}", ours, peers, ("R", goal)).n_failed == 0
 
 
-def test_tail(benchmark):
+def test_tail(within):
     data, exact = one_death_time(600, 300, 200, 138)
-    test = benchmark.pedantic(partial(op.logrank, *data, seed=0), rounds=2, warmup_rounds=1)
+    test = within(
+        "A log-rank p-value near 1e-10, 600 patients", partial(op.logrank, *data, seed=0), 5
+    )
     assert exact / 2 < test.pvalue < 2 * exact

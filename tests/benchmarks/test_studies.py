@@ -59,7 +59,8 @@ def test_overhead_and_a_cached_rerun(within, tmp_path, request):
 
 def test_a_report_of_2000_results(within, tmp_path):
     sets = "".join(
-        f'[[datasets]]\nname = "c{seed}"\ngenerator = "multiview"\nparams = {{ n_samples = 600, seed = {seed} }}\n'
+        f'[[datasets]]\nname = "c{seed}"\ngenerator = "multiview"\n'
+        f"params = {{ n_samples = 600, seed = {seed} }}\n"
         for seed in range(10)
     )
     names = ["py:kmeans", "py:prcomp+py:kmeans", "py:pam", "py:hclust"]

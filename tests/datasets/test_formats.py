@@ -45,7 +45,6 @@ def test_the_result_is_the_callers_to_change():
 
 
 def test_parquet(tmp_path):
-    pytest.importorskip("pyarrow")
     for frame in (FRAME, FRAME.reset_index()):
         frame.to_parquet(tmp_path / "x.parquet")
         assert_same(read_matrix(tmp_path / "x.parquet"))
@@ -223,7 +222,7 @@ def test_nothing_is_unpickled(tmp_path):
 
 def test_a_missing_library_is_named_with_its_extra(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
-    with pytest.raises(InputError, match=r"omiparity\[rdata\]"):
+    with pytest.raises(InputError, match=r"extra \[rdata\]"):
         read_matrix(write("", "x.rds"))
 
 

@@ -33,7 +33,7 @@ def test_json_has_the_scores_that_python_gives():
     assert found["ari"] == op.agreement(labels, clinical["gender"]).ari
     protein = pd.read_csv(ACC / "protein.csv.gz", index_col=0)
     assert found["silhouette"] == pytest.approx(op.silhouette(protein, labels).mean())
-    assert [row["n"] for row in found["clusters"]] == [33, 19, 24]
+    assert [row["n"] for row in found["cox"]] == [33, 19, 24]
 
 
 def test_sample_barcodes_match_patients_and_skips_are_listed(tmp_path):

@@ -94,7 +94,7 @@ TAILS = {
 @pytest.mark.parametrize("case", TAILS)
 def test_the_tail_interval_covers_the_truth(case):
     data, exact = TAILS[case]()
-    n_seeds = 100 if len(data[0]) <= 100 else 30
+    n_seeds = 100
     tests = [op.logrank(*data, seed=seed, max_resamples=1000) for seed in range(n_seeds)]
     covered = sum(test.interval[0] <= exact <= test.interval[1] for test in tests)
     ratios = np.array([test.pvalue / exact for test in tests])
