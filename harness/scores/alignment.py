@@ -32,15 +32,17 @@ def aligned(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], int]:
         return {name: table.reset_index(drop=True) for name, table in tables.items()}, 0
     tables = {name: _with_text_index(table, name) for name, table in tables.items()}
     shared = next(iter(tables.values())).index
+    if len(shared) and all(table.index.equals(shared) for table in tables.values()):
+        return tables, 0
     for name, table in tables.items():
-        kept = shared[shared.isin(table.index)]
+        kept = shared[table.index.get_indexer(shared) >= 0]
         if kept.empty:
             raise InputError(
                 f"{name} shares no identifier with {next(iter(tables))}: it has "
                 f"{listing(table.index, 3) or 'none'}, against {listing(shared, 3) or 'none'}."
             )
         shared = kept
-    return {name: table.loc[shared] for name, table in tables.items()}, len(first) - len(shared)
+    return {name: table.reindex(shared) for name, table in tables.items()}, len(first) - len(shared)
 
 
 def cluster_codes(labels: Any) -> tuple[Ints, list[Any]]:

@@ -140,5 +140,5 @@ def write_tables(results: Results) -> None:
     for name, place in results.manifest["labels"].items():
         here = (one for one in results.records if one.place == place and one.labels is not None)
         columns = {one.title: pd.Series(one.labels, one.ids, dtype=object) for one in here}
-        table = pd.concat(columns, axis=1, sort=False).rename_axis("id").reset_index()
-        write_whole(folder / name, csv_text(table))
+        table = pd.concat(columns, axis=1, sort=False).copy()  # the copy is one block
+        write_whole(folder / name, csv_text(table.rename_axis("id").reset_index()))
