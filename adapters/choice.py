@@ -11,9 +11,9 @@ from omiparity.adapters.numerics.means import r_mean
 from omiparity.adapters.ports.silhouette import silhouette_widths
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import Param, Spec, Takes
+from omiparity.adapters.views import kernel_distances
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
-from omiparity.core.memory import require_pairs_fit
 from omiparity.core.precomputed import Distances, Kernel
 
 AUTO = "auto"
@@ -108,9 +108,8 @@ def _distances(
     if isinstance(x, Distances):
         return x
     if isinstance(x, Kernel):
-        require_pairs_fit(x.n, copies=3)
-        lengths = x.matrix.diagonal()
-        return Distances(np.sqrt(np.maximum(np.add.outer(lengths, lengths) - 2 * x.matrix, 0.0)))
+        return kernel_distances(x)
+    x = problem.numbers
     if metric is not None:
         return Distances(dist(x, metric))
     if spec.distances is not None:

@@ -123,13 +123,16 @@ def _as_kind(kind: Takes, x: Any) -> Any:
     if kind is Takes.OBSERVATIONS:
         return x
     with np.errstate(all="ignore"):
+        if kind is Takes.VIEWS:
+            return {"first": x, "second": np.roll(x, 1, axis=1) * 2}
         if kind is Takes.KERNEL:
             return Kernel((x[:, None] * x).sum(axis=2))
         return Distances(np.abs(x[:, None] - x).sum(axis=2))
 
 
 def _fit(method: Method, given: Any, params: Params, seed: int = 1) -> Fit:
-    y = np.resize(list("abc"), len(given)) if method.spec.supervised else None
+    n = len(given["first"] if isinstance(given, Mapping) else given)
+    y = np.resize(list("abc"), n) if method.spec.supervised else None
     return fit(method, given, **{"y": y, "seed": seed, **params})
 
 

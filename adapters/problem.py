@@ -10,6 +10,7 @@ import pandas as pd
 
 from omiparity.adapters.numerics.stream import RStream
 from omiparity.adapters.spec import Spec, Takes
+from omiparity.adapters.views import View, Views, as_matrix, kernel_distances
 from omiparity.core.arrays import Floats, Ids, as_floats, ids_of
 from omiparity.core.dataset import Dataset, join_views
 from omiparity.core.errors import InputError, RefusalError, listing
@@ -22,26 +23,35 @@ class Problem:
 
     Attributes
     ----------
-    x : ndarray, Distances or Kernel
+    x : ndarray, Distances, Kernel or Views
         An array is rows × features, C-ordered float64, with at least one of each.
     y : ndarray, Categorical or None
         One entry per row: numbers, or classes with sorted levels, which R gets as a factor.
     shared_stream : RStream or None
         The stream that the steps of a chain draw from in turn.
+    view_of : mapping or None
+        The view of each feature, where `x` is views side by side.
+    apart : tuple or None
+        Views of which some are kernels or lack samples, and the numbers that stand for them in
+        `x`. Once `x` holds other numbers, they no longer apply.
     """
 
-    x: Floats | Distances | Kernel
+    x: Floats | Distances | Kernel | Views
     ids: Ids | None = None
     features: "pd.Index[Any] | None" = None
     y: "Floats | pd.Categorical | None" = None
     seed: int | None = None
     warnings: tuple[str, ...] = ()
     shared_stream: RStream | None = None
+    view_of: Mapping[Any, str] | None = None
+    apart: tuple[Views, Floats] | None = None
 
     @property
     def kind(self) -> Takes:
         if isinstance(self.x, np.ndarray):
             return Takes.OBSERVATIONS
+        if isinstance(self.x, Views):
+            return Takes.VIEWS
         return Takes.DISTANCES if isinstance(self.x, Distances) else Takes.KERNEL
 
     @property
@@ -49,7 +59,46 @@ class Problem:
         """The observations, the kernel's matrix or the condensed distances."""
         if isinstance(self.x, np.ndarray):
             return self.x
+        if isinstance(self.x, Views):
+            raise InputError("These views cannot be put side by side.")
         return self.x.condensed if isinstance(self.x, Distances) else self.x.matrix
+
+    @cached_property
+    def views(self) -> Views:
+        """The input view by view. A lone matrix or kernel is one view."""
+        x, rows = self.x, np.arange(len(self.x))
+        if isinstance(x, Views):
+            return x
+        if isinstance(x, Distances):
+            raise InputError("Distances have no views.")
+        if isinstance(x, Kernel) or self.view_of is None or self.features is None:
+            return Views({"x": View(x, rows)}, self.ids)
+        places, names = pd.factorize(np.array([self.view_of[one] for one in self.features], object))
+        parts = (View(x.compress(places == at, axis=1), rows) for at in range(len(names)))
+        return Views(zip(names, parts, strict=True), self.ids)
+
+    def posed_for(self, spec: Spec, owner: str) -> "Problem":
+        """Kernels, and the samples that lack a view, in the form that `spec` takes them."""
+        if self.apart is None:
+            return self
+        views, standing_in = self.apart
+        problem = replace(self, apart=None)
+        same = standing_in is self.numbers or np.array_equal(standing_in, self.numbers, True)
+        if not same:
+            return problem
+        if spec.partial_views:
+            return Problem(views, views.ids, seed=self.seed, shared_stream=self.shared_stream)
+        if not views.kernels:
+            return problem
+        if Takes.VIEWS in spec.takes and Takes.KERNEL in spec.takes:
+            return replace(problem, x=views.shared())
+        if len(views.kernels) < len(views.parts):
+            raise RefusalError(f"{owner} cannot take a mixture of kernels and features.")
+        if Takes.KERNEL in spec.takes:
+            return replace(problem, x=views.shared().summed_kernel())
+        if Takes.DISTANCES not in spec.takes:
+            raise InputError(f"{owner} needs features, and {listing(views.kernels)} hold kernels.")
+        return problem
 
     @cached_property
     def stream(self) -> RStream:
@@ -75,7 +124,9 @@ class Problem:
             raise InputError(f"{owner} takes {' or '.join(spec.takes)}, not {self.kind}.")
         if spec.supervised and self.y is None:
             raise InputError(f"{owner} is supervised: pass y.")
-        if spec.finite and not np.isfinite(self.numbers).all():
+        if isinstance(self.x, Views):
+            self.x.require_finite(owner)
+        elif spec.finite and not np.isfinite(self.numbers).all():
             place = ""
             if self.kind is not Takes.DISTANCES:
                 row, column = np.argwhere(~np.isfinite(self.numbers))[0]
@@ -85,7 +136,7 @@ class Problem:
 
     def new_rows(self, new: Any) -> Floats:
         """Check rows to predict or project. A kernel's are new rows × fitted rows."""
-        names = self.features
+        names = self.features if self.ids else None
         if self.kind is not Takes.OBSERVATIONS and self.ids is not None:
             names = pd.Index(self.ids)
         if isinstance(new, Dataset | Mapping):
@@ -105,34 +156,46 @@ class Problem:
 
 
 def as_problem(x: Any, y: Any = None, seed: int | None = None) -> Problem:
-    """Convert anything that ``op.fit`` takes. Several views are put side by side."""
+    """Convert anything that ``op.fit`` takes. See also `Problem.posed_for`."""
     if isinstance(x, Problem):
         return x if y is None else replace(x, y=_targets(y, x.ids, len(x.x)))
     if isinstance(x, Distances | Kernel):
         return Problem(x, x.ids, y=_targets(y, x.ids, x.n), seed=seed)
-    warnings: tuple[str, ...] = ()
     if isinstance(x, Dataset | Mapping):
-        views = x.views if isinstance(x, Dataset) else x
-        x = _joined(views)
-        every = dict.fromkeys(name for view in views.values() for name in ids_of(view) or ())
-        kept = set(ids_of(x) or ())
-        if lost := [name for name in every if name not in kept]:
-            warnings = (f"{len(lost)} samples lack a view and were left out: {listing(lost)}.",)
-    elif hasattr(x, "to_df"):  # AnnData
+        problem = _of_views(x.marked_views() if isinstance(x, Dataset) else x)
+        return replace(problem, y=_targets(y, problem.ids, len(problem.x)), seed=seed)
+    if hasattr(x, "to_df"):  # AnnData
         x = x.to_df()
-    matrix = _matrix(x)
-    ids = ids_of(x)
+    matrix, ids = as_matrix(x), ids_of(x)
     features = x.columns if isinstance(x, pd.DataFrame) else None
-    return Problem(matrix, ids, features, _targets(y, ids, len(matrix)), seed, warnings)
+    return Problem(matrix, ids, features, _targets(y, ids, len(matrix)), seed)
 
 
-def _matrix(x: Any) -> Floats:
-    matrix = as_floats(x, "The data")
-    if matrix.ndim == 1:
-        matrix = matrix.reshape(-1, 1)
-    if matrix.ndim != 2 or matrix.size == 0:
-        raise InputError(f"The data must have rows and columns, but its shape is {matrix.shape}.")
-    return matrix
+def _of_views(given: Mapping[str, Any]) -> Problem:
+    """Features side by side, or the distances that kernels imply, for the shared samples."""
+    views = None
+    if any(isinstance(view, Kernel | Distances) for view in given.values()):
+        views = Views.of(given)
+        distances = kernel_distances(views.shared().summed_kernel())
+        problem = Problem(distances, distances.ids)
+    else:
+        problem = as_problem(_joined(given))
+        widths = [int(np.prod(np.shape(view)[1:])) for view in given.values()]
+        features = problem.features
+        if features is None and len(given) > 1:
+            features = pd.RangeIndex(1, sum(widths) + 1)
+        if features is not None:
+            owners = np.repeat(np.array(list(given), object), widths).tolist()
+            view_of = dict(zip(features.tolist(), owners, strict=True))
+            problem = replace(problem, features=features, view_of=view_of)
+        if any(len(view) > len(problem.x) for view in given.values() if ids_of(view)):
+            views = Views.of(given)
+    if views is None:
+        return problem
+    kept = set(problem.ids or ())
+    lost = [name for name in views.ids or () if name not in kept]
+    warning = f"{len(lost)} samples lack a view and were left out: {listing(lost)}."
+    return replace(problem, warnings=(warning,) * bool(lost), apart=(views, problem.numbers))
 
 
 def _joined(views: Mapping[str, Any]) -> pd.DataFrame | Floats:
@@ -143,7 +206,7 @@ def _joined(views: Mapping[str, Any]) -> pd.DataFrame | Floats:
         return join_views({name: pd.DataFrame(view) for name, view in views.items()})
     if any(indexed):
         raise InputError("Some views have identifiers and others have none. Give all or none.")
-    matrices = [_matrix(view) for view in views.values()]
+    matrices = [as_matrix(view) for view in views.values()]
     if len({len(matrix) for matrix in matrices}) > 1:
         raise InputError(
             f"Views without identifiers differ in rows: {listing(map(len, matrices))}."

@@ -24,13 +24,13 @@ def fit_problem(
     time_limit: float | None = None,
 ) -> Fit:
     """As ``op.fit``, for input that is converted already."""
-    params = method.resolve(given)
+    params = _resolved(method, given)
     seed = method.default_seed() if seed is None else checked_seed(seed)
     if not method.spec.random:
         seed = None
     elif seed is None:
         seed = secrets.randbelow(R_INTEGER_MAX)
-    problem = replace(problem, seed=seed)
+    problem = replace(problem.posed_for(method.spec, method.name), seed=seed)
     problem.check(method.spec, method.name)
     if is_auto(params) and not method.delegates_k:
         check_call(method, problem, params)
@@ -52,10 +52,16 @@ def fit_problem(
 
 def check_call(method: Method, problem: Problem, given: Mapping[str, Any]) -> None:
     """Refuse parameters that do not go with each other or with the input, without running."""
-    params = method.resolve(given)
+    params = _resolved(method, given)
     if is_auto(params) and not method.delegates_k:
         params = method.resolve(with_k(params, 2))
-    _check(method, problem, params)
+    _check(method, problem.posed_for(method.spec, method.name), params)
+
+
+def _resolved(method: Method, given: Mapping[str, Any]) -> dict[str, Any]:
+    if method.spec.chooses_k and is_auto(given):
+        given = {name: value for name, value in given.items() if value is not None} | {"k": None}
+    return method.resolve(given)
 
 
 def _attempt(

@@ -21,6 +21,7 @@ class Takes(StrEnum):
     OBSERVATIONS = "observations"
     DISTANCES = "distances"
     KERNEL = "a kernel"
+    VIEWS = "several views"
 
 
 class Gives(StrEnum):
@@ -115,6 +116,13 @@ class Spec:
 
     Attributes
     ----------
+    takes : tuple of Takes
+        With ``VIEWS``, the method reads ``problem.views``, which may be kernels if it also takes
+        ``KERNEL``. Without it, views are put side by side.
+    partial_views : bool
+        Whether it also gets the samples that lack some views.
+    chooses_k : bool
+        Whether it has a rule of its own for ``k=None``, which ``k="auto"`` then stands for.
     random : bool
         Whether the method takes a seed.
     supervised : bool
@@ -142,6 +150,8 @@ class Spec:
     gives: Gives
     params: tuple[Param, ...] = ()
     takes: tuple[Takes, ...] = (Takes.OBSERVATIONS,)
+    partial_views: bool = False
+    chooses_k: bool = False
     random: bool = False
     supervised: bool = False
     finite: bool = True

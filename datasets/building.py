@@ -9,11 +9,13 @@ from typing import Any
 import pandas as pd
 
 from omiparity.core.dataset import Dataset
-from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.errors import InputError, listing, unknown_name
+from omiparity.core.precomputed import Kernel
 from omiparity.datasets.catalogue import BUNDLES, FOLDER, Bundle
 from omiparity.datasets.clinical import settle_clinical, settle_labels
 from omiparity.datasets.generators import GENERATORS, generate
 from omiparity.datasets.identifiers import is_named
+from omiparity.datasets.kernels import kernel_view, read_ids, settle_kernel
 from omiparity.datasets.matching import align
 from omiparity.datasets.matrices import settle_views
 from omiparity.datasets.preprocessing import RappoportShamir, Step, as_step, run_steps
@@ -84,10 +86,18 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
             tables[role] = shelf.read(reading, role, numeric=False)
             settle(tables[role], reading)
     views = {name: shelf.read(view, name, numeric=True) for name, view in view_specs.items()}
-    known = [one for t in tables.values() if is_named(t.frame.index) for one in t.frame.index]
-    settle_views([(views[name], view) for name, view in view_specs.items()], known)
+    kernels = {
+        name: settle_kernel(views[name], shelf.ids(view), view)
+        for name, view in view_specs.items()
+        if view.kernel
+    }
+    _require_one_size(kernels)
+    settled = [*tables.values(), *(views[name] for name in kernels)]
+    known = [one for t in settled if is_named(t.frame.index) for one in t.frame.index]
+    features = {name: view for name, view in view_specs.items() if not view.kernel}
+    settle_views([(views[name], view) for name, view in features.items()], known)
 
-    steps = {name: shelf.steps(name, view, spec.preprocess) for name, view in view_specs.items()}
+    steps = {name: shelf.steps(name, view, spec.preprocess) for name, view in features.items()}
     follows_recipe = any(isinstance(s, RappoportShamir) for own in steps.values() for s in own)
     shared = follows_recipe if spec.shared_samples is None else spec.shared_samples
     labels = {name: f"view {name!r}" for name in views}
@@ -96,6 +106,9 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
     notes = [*shelf.notes, *(table.note() for table in read.values() if table.notes), *said]
     prepared = {}
     for name, label in labels.items():
+        if name in kernels:
+            prepared[name] = kernel_view(kernels[name].matrix, frames[label])
+            continue
         with naming(f"{spec.name}, {label}"):
             prepared[name], done = run_steps(frames[label], steps[name])
         notes += [f"{label}: {'; '.join(done)}."] * bool(done)
@@ -107,7 +120,15 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
         classes=frames["classes"].iloc[:, 0] if "classes" in frames else None,
         notes=tuple(notes),
         sources=shelf.hashes,
+        kernels=tuple(kernels),
     )
+
+
+def _require_one_size(kernels: Mapping[str, Kernel]) -> None:
+    sizes = {name: kernel.n for name, kernel in kernels.items() if kernel.ids is None}
+    if len(set(sizes.values())) > 1:
+        shown = listing(f"{name} has {n:,} rows" for name, n in sizes.items())
+        raise InputError(f"Kernels without identifiers must be of one size, but {shown}.")
 
 
 def _frames(tables: Mapping[str, Table]) -> dict[str, pd.DataFrame]:
@@ -144,6 +165,15 @@ class _Shelf:
         if view.preprocess is None and not for_all and self.bundle and not view.origin:
             return [as_step(step) for step in self.bundle.views[name]]
         return [*(view.preprocess or ()), *for_all]
+
+    def ids(self, view: ViewSpec) -> list[str] | None:
+        if view.ids is None:
+            return None
+        path = self.base / Path(view.ids).expanduser()
+        with naming(view.ids):
+            ids = read_ids(path, view.encoding)
+        self.hashes[view.ids] = hashlib.sha256(path.read_bytes()).hexdigest()
+        return ids
 
     def read(self, spec: Any, name: str, *, numeric: bool) -> Table:
         if spec.r:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, StrictBool, field_validator, model_validator
 
 from omiparity.core.errors import unknown_name
 from omiparity.core.settings import Settings
@@ -49,6 +49,18 @@ class Source(Settings):
 
 class ViewSpec(Source, MatrixReading):
     preprocess: Steps | None = None
+    kernel: StrictBool = False
+    ids: str | None = None
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        if self.ids and not self.kernel:
+            raise ValueError("ids names the samples of a kernel, so set kernel = true.")
+        if self.kernel and self.preprocess:
+            raise ValueError("a kernel cannot be preprocessed.")
+        if self.kernel and not self.origin:
+            raise ValueError("a kernel needs a file.")
+        return self
 
 
 class SurvivalSpec(Source, SurvivalReading):
@@ -113,6 +125,8 @@ class DatasetSpec(Settings):
     def _is_complete(self) -> Self:
         if self.bundled and self.generator:
             raise ValueError("give bundled or generator, not both.")
+        if self.preprocess and self.views and all(view.kernel for view in self.views.values()):
+            raise ValueError("preprocess is for features, and every view is a kernel.")
         builtin = self.builtin
         if self.generator or (builtin in GENERATORS and not self.bundled):
             generator_of(str(builtin), self.params)

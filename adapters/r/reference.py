@@ -12,7 +12,7 @@ from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.session import Call, Session, session_for
 from omiparity.adapters.r.values import WithAttributes
-from omiparity.adapters.spec import Spec
+from omiparity.adapters.spec import Spec, Takes
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import RUnavailableError
 from omiparity.core.fit import Fit
@@ -73,7 +73,7 @@ class RMethod(Method):
         session = self.session()
         call = Call(
             function="fit",
-            args=[r_input(problem)],
+            args=[_r_views(problem) if Takes.VIEWS in self.spec.takes else r_input(problem)],
             kwargs={**params, "y": problem.y} if self.spec.supervised else params,
             scripts=self.scripts,
             packages=self.needs,
@@ -113,6 +113,12 @@ class RMethod(Method):
         return np.atleast_1d(value) if np.isscalar(value) else value
 
 
+def _r_views(problem: Problem) -> dict[str, Any]:
+    """A list of matrices and marked kernels, which all hold the same samples."""
+    parts = problem.views.parts.values()
+    return {f"view{place}": r_input(Problem(view.data)) for place, view in enumerate(parts, 1)}
+
+
 def r_input(problem: Problem) -> Any:
     """The problem as R gets it: a matrix with its names, a ``dist``, or a marked kernel."""
     if isinstance(problem.x, Distances):
@@ -120,6 +126,6 @@ def r_input(problem: Problem) -> Any:
     if isinstance(problem.x, Kernel):
         return WithAttributes(problem.numbers, {"precomputed_kernel": True})
     if problem.ids is None:
-        return problem.x
+        return problem.numbers
     columns = None if problem.features is None else list(map(str, problem.features))
-    return WithAttributes(problem.x, {"dimnames": [list(problem.ids), columns]})
+    return WithAttributes(problem.numbers, {"dimnames": [list(problem.ids), columns]})

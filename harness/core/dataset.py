@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from omiparity.core.errors import InputError, listing
+from omiparity.core.precomputed import Kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Dataset:
         How each file was read, and which samples were left out.
     sources : mapping of str to str
         The SHA-256 of each file that was read.
+    kernels : tuple of str
+        The views that are precomputed kernels, samples × samples.
     """
 
     name: str
@@ -35,9 +38,19 @@ class Dataset:
     classes: "pd.Series | None" = None
     notes: tuple[str, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
+    kernels: tuple[str, ...] = ()
+
+    def marked_views(self) -> dict[str, pd.DataFrame | Kernel]:
+        """The views as ``op.fit`` takes them, with kernels marked as such."""
+        return {
+            name: Kernel(view.to_numpy(), list(view.index)) if name in self.kernels else view
+            for name, view in self.views.items()
+        }
 
     def joined(self) -> pd.DataFrame:
         """The views side by side, for the samples that all of them hold."""
+        if self.kernels:
+            raise InputError(f"Kernels have no features to join: {listing(self.kernels)}.")
         return join_views(self.views)
 
 

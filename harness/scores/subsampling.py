@@ -141,6 +141,7 @@ def stability(
     n_subsamples = checked_count(n_subsamples, "n_subsamples")
     seed = checked_seed(seed_or_drawn(seed))
     method, problem = as_method(method), as_problem(x, y)
+    problem = problem.posed_for(method.spec, method.name)
     arrays = {param.name for param in method.spec.params if param.kind is np.ndarray}
     params |= {name: np.asarray(params[name]) for name in arrays if type(params.get(name)) is list}
     if over != "features":
@@ -226,7 +227,10 @@ def _trials(
     """Without end: the rows held, the input and the parameters of a refit."""
     n = len(problem.x)
     if over == "features" and (problem.kind is not Takes.OBSERVATIONS or problem.numbers.size == n):
-        raise InputError("Subsampling features needs observations with at least two of them.")
+        raise InputError(
+            "Subsampling features needs observations with at least two of them, and every sample "
+            "in every view."
+        )
     total = problem.numbers.shape[1] if over == "features" else n
     size = max(min(round(fraction * total), total - 1), 1)
     take_rows = _row_taker(problem) if over == "samples" else None

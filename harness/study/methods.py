@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -44,7 +45,9 @@ def pose(dataset: Dataset, view: str, supervised: bool) -> Problem:
     """One view or all of them, with the known classes for a supervised method."""
     views = dataset.views if view == ALL_VIEWS else {view: dataset.views[view]}
     if not supervised:
-        return as_problem(views)
+        return as_problem(replace(dataset, views=views))
+    if kernels := [name for name in views if name in dataset.kernels]:
+        raise InputError(f"A supervised method needs features, and {kernels[0]} is a kernel.")
     if dataset.classes is None:
         raise InputError(f"A supervised method needs classes, and {dataset.name} has none.")
     y = dataset.classes.dropna().astype(str)

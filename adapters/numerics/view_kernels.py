@@ -1,0 +1,105 @@
+"""The kernels of web-rMKL: building them from features, and repairing given ones."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.linalg import eigh, lapack
+
+from omiparity.adapters.numerics.kernels import KernelOn, require_finite_kernel
+from omiparity.adapters.spec import Param
+from omiparity.adapters.views import squared_gaps
+from omiparity.core.arrays import Floats
+from omiparity.core.errors import InputError
+
+GRID = (1e-6, 1e-3, 1.0, 1e3, 1e6)
+_ROUNDING = 1e-12
+_USES = {
+    "rbf": ("gamma",),
+    "polynomial": ("gamma", "degree", "coef0"),
+    "linear": (),
+    "grid": ("gamma",),
+}
+KERNEL_PARAMS = (
+    Param(
+        "kernel",
+        str,
+        "rbf",
+        "The kernel of each view of features. grid is five RBF kernels, from 10⁻⁶ to 10⁶ gamma.",
+        choices=tuple(_USES),
+    ),
+    Param(
+        "gamma",
+        float,
+        None,
+        "rbf is exp(−gamma ‖x − z‖²), by default with 1/(2p²) for p features. For polynomial, 1.",
+        minimum=0,
+    ),
+    Param("degree", int, 3, "polynomial is (gamma ⟨x, z⟩ + coef0)^degree.", minimum=1),
+    Param("coef0", float, 0.0, "The polynomial kernel's constant.", minimum=0),
+)
+
+
+def check_kernel_params(params: Mapping[str, Any], *, has_features: bool) -> None:
+    """Refuse a choice among `KERNEL_PARAMS` that would have no effect."""
+    for param in KERNEL_PARAMS:
+        if params[param.name] == param.default:
+            continue
+        if not has_features:
+            raise InputError(f"The views are kernels already, so {param.name} cannot apply.")
+        if param.name not in ("kernel", *_USES[params["kernel"]]):
+            raise InputError(f"kernel={params['kernel']!r} has no parameter {param.name!r}.")
+    if params["gamma"] == 0:
+        raise InputError("gamma must be above 0.")
+
+
+def squared_distances(x: Floats) -> Floats:
+    """The n × n squared Euclidean distances, from inner products around the mean."""
+    with np.errstate(all="ignore"):
+        centred = x - x.mean(axis=0)
+        squares = squared_gaps(centred @ centred.T)
+    require_finite_kernel(squares)
+    return squares
+
+
+def kernels_of(
+    x: Floats, *, kernel: str, gamma: float | None, degree: int, coef0: float, shifted: bool = False
+) -> Iterator[tuple[str, Floats]]:
+    """Each kernel of the rows of `x`, with its name.
+
+    A `shifted` RBF kernel is lower by 1. Centring removes the difference, and a wide kernel then
+    keeps the digits that tell its entries apart.
+    """
+    if kernel in ("linear", "polynomial"):
+        function = "vanilladot" if kernel == "linear" else "polydot"
+        matrix = KernelOn(
+            x, kernel=function, degree=degree, scale=gamma or 1, offset=coef0
+        ).matrix()
+        require_finite_kernel(matrix)
+        yield kernel, matrix
+        return
+    squares, gamma = squared_distances(x), gamma or 0.5 / x.shape[1] ** 2
+    for factor in GRID if kernel == "grid" else (1.0,):
+        # exp is slow where it underflows.
+        exponents = np.maximum(squares * -(gamma * factor), -300.0)
+        name = f"rbf{factor:.0e}".replace("+", "") if kernel == "grid" else "rbf"
+        yield name, (np.expm1 if shifted else np.exp)(exponents, out=exponents)
+
+
+def semidefinite(kernel: Floats) -> tuple[Floats, float]:
+    """A symmetric, positive semidefinite copy, and what was added to its diagonal to make it so."""
+    n = len(kernel)
+    repaired = kernel / 2 + kernel.T / 2
+    slack = _ROUNDING * n * float(np.abs(repaired).max())
+    trial = repaired.copy()
+    trial.flat[:: n + 1] += slack
+    if lapack.dpotrf(trial.T, lower=1, clean=0, overwrite_a=1)[1] == 0:
+        return repaired, 0.0
+    lowest = float(eigh(repaired, eigvals_only=True, subset_by_index=(0, 0))[0])
+    added = -lowest if lowest < -slack else 0.0
+    repaired.flat[:: n + 1] += added
+    return repaired, added
+
+
+def repair_note(name: str, added: float) -> str:
+    return f"{name} is not positive semidefinite, so {added:.3g} was added to its diagonal."

@@ -1,0 +1,77 @@
+"""Rules for the number of clusters that the multi-omic methods share."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from omiparity.adapters.numerics.distances import dist
+from omiparity.adapters.numerics.stream import RStream
+from omiparity.adapters.ports.kmeans import kmeans
+from omiparity.adapters.ports.silhouette import silhouette_widths
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.spec import K, Param
+from omiparity.core.arrays import Floats, Ints
+from omiparity.core.errors import RefusalError
+from omiparity.core.fit import Fit
+from omiparity.core.precomputed import Distances
+
+K_MAX = Param("k_max", int, 15, "The largest k that is tried when none is given.", minimum=2)
+KMEANS_ITERATIONS = 100
+
+
+def optional_k(rule: str, minimum: int = 1) -> Param:
+    return replace(
+        K, required=False, minimum=minimum, doc=f"Number of clusters. By default {rule}."
+    )
+
+
+def starts(default: int) -> Param:
+    return Param("nstart", int, default, "Random starts of k-means.", minimum=1)
+
+
+def check_k(problem: Problem, params: Mapping[str, Any]) -> None:
+    n, k = len(problem.x), params["k"]
+    if n < 3:
+        raise RefusalError(f"At least 3 samples are needed, and there are {n}.")
+    if k is not None and k >= n:
+        raise RefusalError(f"k must be below the number of samples, {n}, but is {k}.")
+
+
+def candidates(n: int, k_max: int, first: int = 2) -> Ints:
+    return np.arange(first, min(k_max, n - 1) + 1)
+
+
+def elbow(falling: Floats) -> int:
+    """The inner place, from 0, where a falling curve bends most."""
+    if len(falling) < 3:
+        raise RefusalError("An elbow needs three values of k. Give k, or raise k_max.")
+    return int(np.diff(falling, 2).argmax()) + 1
+
+
+def kmeans_for_each(x: Floats, stream: RStream, ks: Ints, nstart: int) -> dict[int, Fit]:
+    """Every k starts from the same state, so that each fit is the one which that k gives alone."""
+    fits = {}
+    for k in ks.tolist():
+        try:
+            fits[k] = kmeans(x, deepcopy(stream), k=k, iter_max=KMEANS_ITERATIONS, nstart=nstart)
+        except RefusalError:
+            if not fits:
+                raise
+            break  # there are no more distinct rows
+    return fits
+
+
+def silhouette_kmeans(x: Floats, stream: RStream, k: int | None, k_max: int, nstart: int) -> Fit:
+    """k-means, by default with the k of the highest mean silhouette, and the smaller of equals."""
+    values: dict[str, Any] = {}
+    if k is None:
+        fits = kmeans_for_each(x, stream, candidates(len(x), k_max), nstart)
+        distances = Distances(dist(x))
+        means = np.array([silhouette_widths(distances, one.labels).mean() for one in fits.values()])
+        k = list(fits)[means.argmax()]
+        values = {"k_tried": np.array(list(fits)), "k_silhouette": means}
+    fit = kmeans(x, stream, k=k, iter_max=KMEANS_ITERATIONS, nstart=nstart)
+    return Fit(labels=fit.labels, embedding=x, values={"k": k, **values}, warnings=fit.warnings)
