@@ -102,7 +102,7 @@ class UserMethod(Method):
     def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
         params = {**params} if problem.y is None else {"y": problem.y, **params}
         fit = self._call(problem, params, time_limit)
-        return fit if self.raw else interpreted(fit, len(problem.x))
+        return fit if self.raw else interpreted(fit, len(problem.x), problem.ids)
 
     @abstractmethod
     def source_files(self) -> tuple[Path, ...]:

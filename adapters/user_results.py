@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omiparity.core.arrays import Floats, Ints, as_floats
+from omiparity.core.arrays import Floats, Ids, Ints, as_floats
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 
@@ -46,9 +46,14 @@ def as_returned(result: Any) -> Fit:
     return Fit(values=values)
 
 
-def interpreted(fit: Fit, n: int) -> Fit:
+def interpreted(fit: Fit, n: int, ids: Ids | None = None) -> Fit:
     """Find the labels and the embedding of `n` rows among the components."""
     values = fit.fields()
+    if isinstance(table := values.get(BARE), pd.DataFrame) and set(LABEL_NAMES) & set(table):
+        named = (name for name in table if ids and set(table[name].astype(str)) == set(ids))
+        values = dict((table.set_index(key) if (key := next(named, None)) else table).items())
+    for key in values.keys() & {*LABEL_NAMES, "embedding", BARE}:
+        values[key] = _in_order_of(ids, values[key])
     labels = embedding = None
     name = next((name for name in LABEL_NAMES if name in values), None)
     if name and (labels := _labels(values.pop(name), n)) is None:
@@ -60,6 +65,16 @@ def interpreted(fit: Fit, n: int) -> Fit:
         embedding = _embedding(values[BARE], n) if labels is None else None
         values = values if labels is None and embedding is None else {}
     return replace(fit, labels=labels, embedding=embedding, values=values)
+
+
+def _in_order_of(ids: Ids | None, value: Any) -> Any:
+    """Rows that come back with their names may have been sorted."""
+    if ids is None or not isinstance(value, pd.Series | pd.DataFrame):
+        return value
+    names = value.index.astype(str)
+    if names.is_unique and set(names) == set(ids) and not isinstance(value.index, pd.RangeIndex):
+        return value.set_axis(names).loc[list(ids)]
+    return value
 
 
 def _labels(value: Any, n: int) -> Ints | None:

@@ -94,6 +94,7 @@ def settle_labels(table: Table, reading: LabelReading) -> None:
     with naming(table.origin):
         name = reading.column or _label_column(table.frame.columns.tolist())
         cells = _in_one_case(table, name, known_cells(table, name))
+        cells = ["" if cell.casefold() == "unknown" else cell for cell in cells]
         frame = pd.DataFrame({name: cells}, index=table.frame.index)
         table.notes.append(f"{len(frame):,} rows, labels from column {name!r}")
         frame = without_missing(table, frame, frame[name].to_numpy() != "", "a label")

@@ -76,13 +76,27 @@ def _parts(name: str) -> tuple[str, set[str]]:
     """The endpoint that a column's name mentions, if any, and its other words."""
     text = " ".join(words(name))
     for endpoint, phrase in _ENDPOINTS.items():
-        rest, found = re.subn(rf"\b({phrase}\b|{endpoint}(?=\b|time|status|event))", " ", text)
+        joined = rf"{endpoint}(?=\b|time|status|event|days|months)"
+        rest, found = re.subn(rf"\b({phrase}\b|{joined})", " ", text)
         if found:
             return endpoint, set(rest.split())
     return "", set(text.split())
 
 
+def names_an_endpoint(name: str) -> bool:
+    """Whether a column of this name could be taken for a survival time or status."""
+    return _role_by_name(name) is not None
+
+
 def _role(table: Table, name: str) -> str | None:
+    if (role := _role_by_name(name)) != "either":
+        return role
+    # "OS" is a status beside "OS.time", and a time beside "OS.status".
+    values = {table.notation.number(cell) for cell in known_cells(table, name) if cell}
+    return "event" if values <= {0, 1, None} or values <= {1, 2} else "time"
+
+
+def _role_by_name(name: str) -> str | None:
     endpoint, rest = _parts(name)
     spelled = " ".join(words(name))
     if _TO_DEATH.fullmatch(spelled):
@@ -92,9 +106,7 @@ def _role(table: Table, name: str) -> str | None:
     if rest & _TIME_WORDS:
         return "time" if rest <= _TIME_WORDS | _FILLERS | {"event", "death"} else None
     if (endpoint and not rest) or rest in ({"survival"}, {"surv"}):
-        # "OS" is a status beside "OS.time", and a time beside "OS.status".
-        values = {table.notation.number(cell) for cell in known_cells(table, name) if cell}
-        return "event" if values <= {0, 1, None} or values <= {1, 2} else "time"
+        return "either"
     status_words = _EVENT_WORDS | _DOUBTFUL_WORDS | _REVERSED_WORDS
     return "event" if rest & status_words and rest <= status_words | _FILLERS else None
 
@@ -182,6 +194,12 @@ def _from_two_times(
             f"{table.place(row, times[0])}: a day of death is given, but {event_column!r} says "
             "that the patient is alive. Correct it, or name the patient in drop_rows."
         )
+    if not event_column:
+        for row in np.flatnonzero((death == 0) & (follow_up > 0))[:1].tolist():
+            raise InputError(
+                f"{table.place(row, times[0])}: the day of death is 0, yet follow-up goes on. If 0 "
+                "stands for a living patient, empty those cells or name a status column as event."
+            )
     return np.where(event == 1, death, follow_up), event
 
 

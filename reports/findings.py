@@ -1,26 +1,46 @@
 """What a study found, and how, in sentences."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from statistics import multimode
 from typing import Any
 
 import pandas as pd
 
 from omiparity.core.results import Results, Status
+from omiparity.core.verdict import Verdict
 from omiparity.reports.tables import parity_by_port, ranks_by_place
 from omiparity.reports.wording import SCORE_NAMES, SURVIVAL, counted, in_words, score_text, shown
 
 _LEVEL = 0.05
+_OTHER_SCORES = {
+    "silhouette": "Silhouette widths use Euclidean distances on the joined views for every method.",
+    "ari": "Agreement with known classes is the adjusted Rand index (ARI) and NMI.",
+    "cv_accuracy": "Supervised methods were scored by stratified five-fold cross-validation.",
+}
+_WORST = "A run without a score counts as the worst value in its method's median."
 
 
 def findings(results: Results) -> list[tuple[str, str]]:
     """A topic and a few sentences for each score, for parity and for failures."""
-    return [*_leaders(results), ("Parity", _parity(results)), *_failures(results)]
+    return [
+        *_leaders(results),
+        *_unequal_samples(results),
+        ("Parity", _parity(results)),
+        *_failures(results),
+    ]
 
 
 def _leaders(results: Results) -> Iterator[tuple[str, str]]:
     means, ranks = results.table("mean_ranks"), ranks_by_place(results)
     if means.empty:
+        if not ranks.empty:
+            yield "Ranks", "No data set and view was given to every method: see the leaderboard."
         return
+    if not ranks["shared"].all():
+        places = in_words(list(ranks["place"][ranks["shared"]].unique()))
+        yield "Compared on", f"{places}, where every method ran. The leaderboard has the rest."
+    ranks = ranks[ranks["shared"]]
     tests = {test["score"]: test for test in results.comparison["friedman"]}
     for score, rows in means.groupby("score", sort=False):
         score = str(score)
@@ -31,6 +51,9 @@ def _leaders(results: Results) -> Iterator[tuple[str, str]]:
         else:
             text = f"{_lead(leaders, rows)}, with a mean rank of {rows['mean_rank'].min():.1f}. "
             text += _how_surely(rows, leaders, tests.get(score))
+        unscored = own.groupby("method", sort=False)[["n_failed", "n_runs"]].sum()
+        for method, (n_failed, n_runs) in unscored[unscored["n_failed"] > 0].head(3).iterrows():
+            text += f" {method} lacks this score in {n_failed} of {counted(n_runs, 'run')}."
         yield "Survival" if score == SURVIVAL else SCORE_NAMES[score], text
 
 
@@ -39,7 +62,7 @@ def _lead(leaders: pd.DataFrame, everyone: pd.DataFrame) -> str:
     if len(everyone) == 1:
         return f"{names[0]} is the only method"
     if len(names) == len(everyone):
-        return f"All {len(names)} methods tie"
+        return "Both methods tie" if len(names) == 2 else f"All {len(names)} methods tie"
     return f"{in_words(names)} {'leads' if len(names) == 1 else 'lead'}"
 
 
@@ -52,10 +75,11 @@ def _in_one_place(score: str, rows: pd.DataFrame) -> str:
         return f"{_lead(leaders, rows)}, with {score_text(score, leaders['value'].iloc[0])}."
     best = scored.sort_values("value").iloc[0]
     leaders = scored[scored["low"] <= best["high"]]
+    value, low, high = (shown(best[end], "p") for end in ("value", "low", "high"))
+    size = f"{value} (95% interval {low} to {high})" if best["low"] > 0 else f"at most {high}"
     text = (
-        f"{_lead(leaders, rows)}. The smallest p is {shown(best['value'], 'p')} (95% interval "
-        f"{shown(best['low'], 'p')} to {shown(best['high'], 'p')}), corrected for the method's "
-        "search over parameters."
+        f"{_lead(leaders, rows)}. The smallest p is {size}, corrected for the method's search "
+        "over parameters."
     )
     if len(leaders) > 1:
         text += " Overlapping intervals tie."
@@ -77,6 +101,23 @@ def _how_surely(rows: pd.DataFrame, leaders: pd.DataFrame, test: dict[str, Any] 
     return f"The methods differ ({friedman}); {rest}."
 
 
+def _unequal_samples(results: Results) -> Iterator[tuple[str, str]]:
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    for one in results.records:
+        if one.labels is not None:
+            counts[one.place][one.method] = len(one.labels)
+    unusual = []
+    for place, by_method in counts.items():
+        usual = max(multimode(by_method.values()))
+        unusual += [
+            f"{method} labels {n} samples of {place}, against {usual}"
+            for method, n in by_method.items()
+            if n != usual
+        ]
+    if unusual:
+        yield "Samples", f"Not all methods are scored on the same samples: {in_words(unusual, 4)}."
+
+
 def _parity(results: Results) -> str:
     ports = parity_by_port(results)
     if results.manifest["without_r"]:
@@ -85,8 +126,10 @@ def _parity(results: Results) -> str:
         return "Not checked: no method names a reference."
     sentences = []
     for (method, reference), runs in ports.items():
-        failed = sum(not one.passed for _, one in runs)
-        if failed:
+        failed = sum(not one.passed and one.verdict != Verdict.BOTH_REFUSE for _, one in runs)
+        if all(one.verdict == Verdict.BOTH_REFUSE for _, one in runs):
+            sentences.append(f"{method} and {reference} both refused, so nothing was compared.")
+        elif failed:
             sentences.append(
                 f"{method} does not match {reference} in {failed} of {counted(len(runs), 'run')}."
             )
@@ -103,7 +146,7 @@ def _failures(results: Results) -> Iterator[tuple[str, str]]:
     if failed:
         methods = in_words(list(dict.fromkeys(one.method for one in failed)))
         total = counted(len(results.records), "run")
-        yield "Failures", f"{len(failed)} of {total} failed ({methods}). They rank last."
+        yield "Failures", f"{len(failed)} of {total} failed ({methods}). {_WORST}"
 
 
 def methods_paragraph(results: Results) -> str:
@@ -117,7 +160,7 @@ def methods_paragraph(results: Results) -> str:
 
     seeds = in_words([str(seed) for seed in study["seeds"]], 12)
     sentences = [
-        f"We ran {in_words(list(runs['method'].unique()), 100)} on "
+        f"We ran {in_words(list(_methods_with_settings(results)), 100)} on "
         f"{in_words(list(manifest['datasets']), 100)}, with seed{'s' * (len(study['seeds']) > 1)} "
         f"{seeds}, using omiparity {manifest['python']['omiparity']}."
     ]
@@ -137,7 +180,8 @@ def methods_paragraph(results: Results) -> str:
             f"Stability is the mean per-cluster Jaccard index over {settings['n_subsamples']} "
             f"{'other seeds' if settings['over'] == 'seeds' else refits}."
         )
-    sentences.append("Seeds were summarised by their median, and failed runs ranked last.")
+    sentences += [text for score, text in _OTHER_SCORES.items() if scored(score)]
+    sentences.append(f"Seeds were summarised by their median. {_WORST}")
     if parity_by_port(results):
         sentences.append(
             f"Parity was judged at a tolerance of {study['tolerance']:g} times each field's "
@@ -148,6 +192,17 @@ def methods_paragraph(results: Results) -> str:
         f"{name} {one}" for name, one in versions.items() if name not in ("omiparity", "R's BLAS")
     ]
     return " ".join([*sentences, f"Software: {', '.join(named + manifest['blas'])}."])
+
+
+def _methods_with_settings(results: Results) -> Iterator[str]:
+    tried: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+    for record in results.records:
+        settings = tried[record.method]
+        for name, value in record.params.items():
+            settings[name][str(value)] = None
+    for method, settings in tried.items():
+        listed = "; ".join(f"{name} = {', '.join(values)}" for name, values in settings.items())
+        yield f"{method} ({listed})" if listed else method
 
 
 def _survival_sentence(settings: dict[str, Any]) -> str:

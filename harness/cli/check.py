@@ -66,7 +66,8 @@ def command(
     elif update:
         write_baseline(baseline, today)
         for entry in today:
-            if entry.verdict and entry.message:
-                say(f"Accepted as {entry.verdict}: {entry.title} on {entry.place}.")
+            if entry.message:
+                outcome = entry.verdict or f"{entry.status} ({entry.message})"
+                say(f"Accepted as {outcome}: {entry.title} on {entry.place}.")
         say(f"Wrote {baseline}.")
     click.get_current_context().exit(FAILED if failed else 0)

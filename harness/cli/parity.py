@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from omiparity.cli._options import EXISTING_FILE, FOLDER, json_option, set_option
+from omiparity.cli._options import EXISTING_FILE, FOLDER, _settings, json_option, set_option
 from omiparity.cli._output import print_json, say
 
 
@@ -23,6 +23,13 @@ def _pairs(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dic
 @click.option("--dataset", metavar="NAME", help="A bundled cohort, instead of FILES.")
 @click.option("--survival", type=EXISTING_FILE, help="To see whether a difference matters.")
 @click.option("--clinical", type=EXISTING_FILE, help="Likewise.")
+@click.option(
+    "--read",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_settings,
+    help="How to read FILES, such as samples=columns; or survival.time=OS. May be repeated.",
+)
 @set_option
 @click.option("--seed", "seed", type=int, multiple=True, default=[1], help="May be repeated.")
 @click.option("--battery/--no-battery", default=True, help="Also run the battery of hard inputs.")
@@ -61,6 +68,7 @@ def command(
     dataset: str | None,
     survival: Path | None,
     clinical: Path | None,
+    read: dict[str, Any],
     out: Path | None,
     as_json: bool,
     **options: Any,
@@ -73,7 +81,8 @@ def command(
     from omiparity.cli import FAILED
     from omiparity.parity.check import check_port
 
-    check = check_port(port, reference, _cohort(files, dataset, survival, clinical), **options)
+    cohort = _cohort(files, dataset, survival, clinical, read)
+    check = check_port(port, reference, cohort, **options)
     if as_json:
         print_json(check.summary())
     else:
@@ -84,7 +93,11 @@ def command(
 
 
 def _cohort(
-    files: tuple[Path, ...], name: str | None, survival: Path | None, clinical: Path | None
+    files: tuple[Path, ...],
+    name: str | None,
+    survival: Path | None,
+    clinical: Path | None,
+    read: dict[str, Any],
 ) -> Any:
     from omiparity import datasets
 
@@ -100,7 +113,17 @@ def _cohort(
     views = dict(
         zip(stems if len(set(stems)) == len(files) else map(str, files), files, strict=True)
     )
-    tables = {"views": views, "survival": survival, "clinical": clinical}
+
+    def source(path: Path, role: str) -> dict[str, Any]:
+        keys = ((key, *key.rpartition(".")[::2]) for key in read)
+        return {"file": path} | {name: read[key] for key, owner, name in keys if owner == role}
+
+    paths = {"survival": survival, "clinical": clinical}
+    tables = {role: source(path, role) for role, path in paths.items() if path}
+    for key in read:
+        if key.rpartition(".")[0] not in ("", *tables):
+            raise click.UsageError(f"--read {key} names no file that was given.")
+    tables["views"] = {view: source(path, "") for view, path in views.items()}
     cohort = datasets.build(datasets.DatasetSpec.of({"name": stems[0], **tables}))
     for note in cohort.notes:
         say(note)

@@ -15,7 +15,7 @@ from omiparity.core.errors import InputError
 from omiparity.core.files import write_json
 from omiparity.core.results import Record, Status
 
-_EXACT_SCORES = ("logrank_statistic", "ari", "nmi")
+_EXACT_SCORES = ("logrank_statistic", "ari", "nmi", "silhouette", "cv_accuracy")
 _ROUNDING = 1e-6
 
 
@@ -113,6 +113,11 @@ def _scores(record: Record, n_subsamples: int) -> Iterator[tuple[str, Score]]:
     for name in _EXACT_SCORES:
         if name in scores:
             yield name, _around(scores[name], _ROUNDING * max(abs(scores[name]), 1))
+    if record.embedding:
+        # Weighted lengths of the rows, which no flip or turn of the axes changes.
+        lengths = np.sqrt(np.nansum(np.array(record.embedding, float) ** 2, axis=1))
+        size = float(lengths @ np.random.RandomState(0).uniform(size=len(lengths)) / len(lengths))
+        yield "embedding's fingerprint", _around(size, _ROUNDING * size)
     if "logrank_pvalue" in scores:
         yield "logrank_pvalue", _score(*(scores[f"logrank_{p}"] for p in ("pvalue", "low", "high")))
     for row in record.details.get("enrichment", ()):

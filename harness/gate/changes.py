@@ -29,12 +29,17 @@ def changes(baseline: Sequence[Entry], today: Sequence[Entry]) -> list[Finding]:
 def _aspects(before: Entry | None, now: Entry) -> Iterator[tuple[str, _Found]]:
     if now.status not in _ORDERLY:
         yield "run", (State.FAILED, f"It ended as {now.status}: {now.message}")
+    elif before is None and now.message:
+        yield "run", (State.FAILED, f"It is new, and {now.verdict or now.status}: {now.message}")
     elif before is None:
         yield "run", (State.SKIPPED, "It is not in the baseline. Add it with --update.")
     elif before.status != now.status:
         yield "run", (State.FAILED, f"It was {before.status}, and is {now.status}. {now.message}")
     else:
-        yield "run", (State.PASSED, "")
+        if now.verdict or now.labels or now.scores:
+            yield "run", (State.PASSED, "")
+        else:
+            yield "run", (State.SKIPPED, f"It gives nothing to guard. {now.message}".strip())
         if before.verdict or now.verdict:
             yield "verdict", _verdict(before, now)
         if before.labels or now.labels:

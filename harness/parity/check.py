@@ -29,6 +29,7 @@ from omiparity.parity.cases import BATTERY, OWN, Case, battery_cases, own_proble
 from omiparity.parity.comparison import Comparison
 from omiparity.parity.conclusions import conclusions
 from omiparity.parity.distribution import N_SEEDS, compare_distributions
+from omiparity.parity.fields import differs
 from omiparity.parity.findings import Example, PortCheck
 from omiparity.parity.judging import Outcome, judge_by_rules, uses_r
 from omiparity.parity.pairing import paired_fields
@@ -120,6 +121,8 @@ def check_port(
     ours, theirs = side_of(port), side_of(reference)
     if isinstance(theirs, PythonFunction):
         raise InputError(f"The reference comes second, and {theirs.name} is a Python function.")
+    if isinstance(port, str) and port == reference and len(r_versions) < 2:
+        raise InputError(f"The port and the reference are both {port}.")
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit}.")
     given = {**(params or {}), **more_params}
@@ -142,7 +145,7 @@ def check_port(
     return PortCheck(
         port=ours.name,
         reference=theirs.name,
-        cases=run.cases,
+        cases=_with_omissions(run.cases),
         skipped=run.skipped,
         source="live" if all(source.live for source in sources) else "recording",
         versions=tuple(source.versions for source in sources),
@@ -151,6 +154,17 @@ def check_port(
         conclusions=run.conclusions,
         r_changes=_r_changes(sources, r_versions, rules),
     )
+
+
+def _with_omissions(cases: dict[str, Comparison]) -> dict[str, Comparison]:
+    """A port must not drop, on the hard cases, a field that it gives on the others."""
+    given = {one.name for case in cases.values() for one in case.fields if one.informative}
+    detail = "the port returns it on other cases, but not on this one"
+    for name, case in cases.items():
+        if dropped := [field for field in case.omitted if field in given]:
+            fields = tuple(differs(field, detail, informative=False) for field in dropped)
+            cases[name] = replace(case, verdict=Verdict.DIFFERENT, fields=case.fields + fields)
+    return cases
 
 
 def _chosen(

@@ -36,6 +36,8 @@ class Comparison:
     movement : mapping of str to float
         How far each field of R's answer moves when the input changes in its last bit, in the
         units of the field's difference. Empty unless it was measured.
+    omitted : tuple of str
+        Those of `not_compared` that R gave, and that a port need not give.
     """
 
     verdict: Verdict
@@ -43,6 +45,7 @@ class Comparison:
     not_compared: tuple[str, ...] = ()
     note: str = ""
     movement: Mapping[str, float] = field(default_factory=dict)
+    omitted: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -106,7 +109,10 @@ def compare(a: Fit, b: Fit, /, *, tolerance: float = DEFAULT_TOLERANCE) -> Compa
         rules = Rules.of(find_method(b.method or a.method).spec, tolerance)
     except InputError:
         rules = Rules(tolerance)
-    return compare_fits(a, b, rules)
+    comparison = compare_fits(a, b, rules)
+    if comparison.passed and not comparison.compared_values:
+        return replace(comparison, verdict=Verdict.DIFFERENT, note="No values were compared.")
+    return comparison
 
 
 def _is_from_r(fit: Fit) -> bool:
@@ -125,6 +131,12 @@ def compare_fits(port: Fit, reference: Fit, rules: Rules) -> Comparison:
         if name in theirs and name not in ours
     ]
     results += _Fields(ours, theirs, rules).results()
+    if not all(map(_is_caption, theirs.values())):
+        # Beside numbers, a matching caption such as a test's name shows nothing.
+        results = [
+            replace(one, informative=False) if _is_caption(theirs[one.name]) else one
+            for one in results
+        ]
     if port.next_runif is not None and reference.next_runif is not None:
         stream = compare_elements(STREAM, port.next_runif, reference.next_runif, 0.0)
         cause = "" if stream.verdict.passes else "the two sides drew other random numbers"
@@ -136,7 +148,12 @@ def compare_fits(port: Fit, reference: Fit, rules: Rules) -> Comparison:
         return Comparison(Verdict.DIFFERENT, (), tuple(alone), note)
     verdict = max((one.verdict for one in results), key=lambda one: one.severity)
     note = f"R's defect: {rules.r_defect}" if rules.r_defect and not verdict.passes else ""
-    return Comparison(verdict, tuple(results), tuple(alone), note)
+    omitted = tuple(name for name in theirs if name not in ours and name not in rules.required)
+    return Comparison(verdict, tuple(results), tuple(alone), note, omitted=omitted)
+
+
+def _is_caption(value: Any) -> bool:
+    return isinstance(value, str)
 
 
 class _Fields:

@@ -7,16 +7,22 @@ import pandas as pd
 
 from omiparity.adapters.r.values import is_matrix
 from omiparity.adapters.spec import Shape
-from omiparity.adapters.user_results import BARE, LABEL_NAMES, named_items
+from omiparity.adapters.user_results import BARE, LABEL_NAMES, named_items, python_name
 from omiparity.core.fit import Fit
-from omiparity.parity.rules import Rules
+from omiparity.parity.rules import PVALUE_NAMES, Rules
 
 Fields = dict[str, Any]
 
 
 def paired_fields(port: Fit, reference: Fit, rules: Rules) -> tuple[Fields, Fields]:
     """The vectors and matrices of both sides, under paths such as ``silinfo.widths``."""
-    ours, theirs = _under_same_names(port.fields(), reference.fields(), rules)
+    given = port.fields()
+    # A field that is named but None is an answer, and a wrong one where R has a value.
+    named = {python_name(name) for name in reference.fields()} - set(rules.required)
+    given |= {
+        name: "None" for name, value in port.values.items() if value is None and name in named
+    }
+    ours, theirs = _under_same_names(given, reference.fields(), rules)
     flat: tuple[Fields, Fields] = ({}, {})
     for name in theirs | ours:
         _flatten(name, ours.get(name), theirs.get(name), rules, flat)
@@ -28,9 +34,7 @@ def _under_same_names(ours: Fields, theirs: Fields, rules: Rules) -> tuple[Field
     mapped = {rules.names[name]: value for name, value in ours.items() if name in rules.names}
     ours = {name: value for name, value in ours.items() if name not in rules.names} | mapped
     theirs = named_items(theirs) or {}
-    our_labels, their_labels = (
-        next((name for name in LABEL_NAMES if name in side), None) for side in (ours, theirs)
-    )
+    our_labels = _first_of(LABEL_NAMES, ours)
     if list(theirs) == [BARE] and ours and BARE not in ours:
         if _parts(theirs[BARE], numbered=False) is not None and ours.keys() != {our_labels}:
             return {BARE: ours}, theirs
@@ -45,9 +49,15 @@ def _under_same_names(ours: Fields, theirs: Fields, rules: Rules) -> tuple[Field
             return parts, theirs
         main = [name for name in rules.required if name in theirs] or list(theirs)
         return ({main[0]: ours[BARE]} if len(main) == 1 else ours), theirs
-    if our_labels and their_labels and their_labels not in ours:
-        ours[their_labels] = ours.pop(our_labels)
+    for synonyms in (LABEL_NAMES, PVALUE_NAMES):
+        our_name, their_name = _first_of(synonyms, ours), _first_of(synonyms, theirs)
+        if our_name and their_name and their_name not in ours:
+            ours[their_name] = ours.pop(our_name)
     return ours, theirs
+
+
+def _first_of(names: tuple[str, ...], side: Fields) -> str | None:
+    return next((name for name in names if name in side), None)
 
 
 def _flatten(name: str, ours: Any, theirs: Any, rules: Rules, flat: tuple[Fields, Fields]) -> None:
@@ -74,7 +84,10 @@ def _flatten(name: str, ours: Any, theirs: Any, rules: Rules, flat: tuple[Fields
             for key, item in zip(their_parts, items, strict=True)
         }
     for key in their_parts | our_parts:
-        _flatten(f"{name}.{key}", our_parts.get(key), their_parts.get(key), rules, flat)
+        part, their_part = our_parts.get(key), their_parts.get(key)
+        if part is None and key in our_parts and their_part is not None:
+            part = "None"
+        _flatten(f"{name}.{key}", part, their_part, rules, flat)
 
 
 def _is_nested(value: Any) -> bool:

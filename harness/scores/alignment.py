@@ -30,6 +30,12 @@ def aligned(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], int]:
             lengths = listing(f"{name} {len(table)}" for name, table in tables.items())
             raise InputError(f"Inputs without identifiers must have one length, not: {lengths}.")
         return {name: table.reset_index(drop=True) for name, table in tables.items()}, 0
+    numbered = [name for name, table in tables.items() if _is_numbered(table.index)]
+    if numbered and (others := [name for name in tables if name not in numbered]):
+        raise InputError(
+            f"The index of {listing(numbered)} is just 0, 1, 2, …, and that of {listing(others)} "
+            "is not, so the rows cannot be matched. Give all the same index, or all as bare arrays."
+        )
     tables = {name: _with_text_index(table, name) for name, table in tables.items()}
     shared = next(iter(tables.values())).index
     if len(shared) and all(table.index.equals(shared) for table in tables.values()):

@@ -1,10 +1,11 @@
 """Clinical enrichment: which variables differ between clusters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from math import ceil
 from numbers import Real
 from typing import Any
+from warnings import warn
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,7 @@ def enrichment(
     alpha: float = 0.05,
     n_resamples: int | None = None,
     max_resamples: int = MAX_RESAMPLES,
+    outcomes: Collection[str] = (),
 ) -> pd.DataFrame:
     """Test each clinical variable against the clusters, by permutation.
 
@@ -78,6 +80,8 @@ def enrichment(
         corrected threshold.
     max_resamples : int
         Where they stop. It is raised if the threshold would be out of reach.
+    outcomes : collection of str
+        Further columns to skip as outcomes, unless they are among `variables`.
 
     Returns
     -------
@@ -101,6 +105,8 @@ def enrichment(
     tests = {}
     for name, column in frame.items():
         try:
+            if name in outcomes and variables is None:
+                raise RefusalError("it is the survival outcome")
             values = testable(column, asked_for=variables is not None)
             tests[name] = _association(values, clusters[values.index], key_of(seed))
             rows[name] = {"n": len(values), "n_left_out": n_labelled - len(values), "skipped": ""}
@@ -111,6 +117,13 @@ def enrichment(
     settled = partial(clear_of, thresholds) if n_resamples is None else None
     limit = max(checked_count(max_resamples, "max_resamples"), ceil(20 * m / alpha))
     limit = limit if n_resamples is None else checked_count(n_resamples, "n_resamples")
+    cautions = []
+    if tests and 1 / (limit + 1) >= np.max(thresholds):
+        cautions.append(
+            f"With {limit} permutations, none of {m} variables can reach {alpha:g} after "
+            f"correction. Set n_resamples to {ceil(1 / np.max(thresholds))} or more."
+        )
+        warn(cautions[0], stacklevel=2)
     for name, test in tests.items():
         found = count_extreme(
             test.draw, test.observed, size=test.size, limit=limit, settled=settled
@@ -137,7 +150,7 @@ def enrichment(
         },
         index=pd.Index(list(rows), name="variable"),
     )
-    table.attrs.update(seed=seed, n_left_out=n_labelled - len(frame))
+    table.attrs.update(seed=seed, n_left_out=n_labelled - len(frame), warnings=tuple(cautions))
     return table
 
 

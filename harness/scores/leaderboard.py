@@ -18,7 +18,7 @@ from omiparity.scores.search import best_of_search
 from omiparity.scores.summary import ScoreSettings
 
 SURVIVAL = "logrank_pvalue"
-HIGHER_IS_BETTER = ("n_enriched", "stability", "ari", "nmi", "silhouette")
+HIGHER_IS_BETTER = ("n_enriched", "stability", "ari", "nmi", "silhouette", "go_coherence")
 _ESTIMATE = [SURVIVAL, "logrank_low", "logrank_high"]
 _PLACE = ["dataset", "view"]
 _MOST_PAIRS = 20  # of runs, behind one median agreement
@@ -26,7 +26,7 @@ _MOST_PAIRS = 20  # of runs, behind one median agreement
 LabelsOf = Callable[[Hashable], "pd.Series[Any] | None"]
 
 _COLUMNS = {
-    "ranks": "dataset view score method value low high rank n_runs n_failed",
+    "ranks": "dataset view score method value low high rank n_runs n_failed shared",
     "mean_ranks": "score method mean_rank low high n_datasets",
     "friedman": "score statistic df pvalue n_datasets",
     "searches": "dataset view method seed params pvalue_uncorrected pvalue low high correction "
@@ -45,7 +45,8 @@ class Leaderboard:
     ranks : DataFrame
         For each ``dataset``, ``view``, ``score`` and ``method``: its ``value``, the interval
         ``low`` to ``high`` of a p-value, its ``rank``, ``n_runs``, and ``n_failed`` for runs
-        without that score. The value is missing if failures reach its median.
+        without that score. The value is missing if failures reach its median. ``shared`` says
+        whether every method of the study was given this data set and view.
     mean_ranks : DataFrame
         For each ``score`` and ``method``, best first: ``mean_rank``, ``n_datasets``, and from
         five of those on, ``low`` and ``high``.
@@ -81,7 +82,8 @@ def leaderboard(
 
     A method's log-rank p-value is the best of its parameters, corrected for that search. Its
     other scores are the median over its parameters. Seeds count by their median. A run that
-    failed or has no score is the worst possible, and a method that was not run ranks last.
+    failed or has no score is the worst possible. Mean ranks are over the data sets and views that
+    were given to every method.
 
     Parameters
     ----------
@@ -115,15 +117,17 @@ def leaderboard(
         if here[SURVIVAL].notna().any():
             dataset = datasets[place["dataset"]]
             searches = list(_searches(here, labels, dataset, settings or ScoreSettings(), seed))
+        shared = {"shared": here["method"].nunique() == runs["method"].nunique()}
         parts = {
             "searches": searches,
-            "ranks": _ranks(here, names, searches, runs["method"].unique()),
+            "ranks": (row | shared for row in _ranks(here, names, searches)),
             "agreement": _between_methods(here, labels),
             "across_seeds": _between_seeds(here, labels),
         }
         for name, rows in parts.items():
             found[name] += [place | row for row in rows]
-    for score, ranks in _groups(_table("ranks", found["ranks"]), ["score"]):
+    comparable = _table("ranks", [row for row in found["ranks"] if row["shared"]])
+    for score, ranks in _groups(comparable, ["score"]):
         # The views of a data set are not independent, so together they count once.
         table = ranks.pivot_table("rank", "dataset", "method", sort=False)
         means = mean_ranks(table).sort_values("mean_rank", kind="stable")
@@ -163,8 +167,9 @@ def _searches(
 
 
 def _ranks(
-    runs: pd.DataFrame, names: list[str], searches: list[dict[str, Any]], methods: Any
+    runs: pd.DataFrame, names: list[str], searches: list[dict[str, Any]]
 ) -> Iterator[dict[str, Any]]:
+    methods = runs["method"].unique()
     for score in names:
         if runs[score].isna().all():
             continue

@@ -8,6 +8,7 @@ import pandas as pd
 
 from omiparity.core.errors import RefusalError, listing
 from omiparity.datasets.cells import words
+from omiparity.datasets.survival import names_an_endpoint
 
 _MISSING = re.compile(
     r"\[?(not (available|applicable|evaluated|reported|assessed|specified|known)|unknown|missing"
@@ -23,7 +24,7 @@ _NOT_LABELS = {
         r"|os|dss|dfs|dfi|pfs|pfi|rfs|efs|dmfs|ttp|event|events|censor\w*|follow ?up|futime|fustat"
         r"|last contact|recurrence|recurred|relapse\w*|progression|outcome|tumou?r status"
         r"|neoplasm cancer status|disease free)\b|^(status|time|days|months|years)$"
-        r"|vitalstatus|daysto(death|last)"
+        r"|vitalstatus|deathtime|daysto(death|last)"
     ),
     "an identifier": re.compile(
         r"\b(id|ids|identifier|uuid|barcode|mrn|accession)\b|(patient|sample|subject|case)id"
@@ -87,6 +88,19 @@ def without_missing(column: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def _refuse_by_name(name: str) -> None:
     text = " ".join(words(name))
+    if names_an_endpoint(name) or names_an_endpoint(name.lower()):
+        raise RefusalError("its name is that of an outcome")
     for kind, pattern in _NOT_LABELS.items():
         if pattern.search(text) and not (kind == "a date" and _NUMBER_OF_SOMETHING.search(text)):
             raise RefusalError(f"its name is that of {kind}")
+
+
+def repeats_outcome(column: "pd.Series[Any]", survival: pd.DataFrame) -> bool:
+    """Whether a column, whatever its name, holds the survival times or recodes the events."""
+    values = without_missing(column).to_frame("value").join(survival, how="inner").dropna()
+    if values["value"].nunique() < 2:
+        return False
+    recodes = values["value"].nunique() == values["event"].nunique() == 2 and (
+        len(values[["value", "event"]].drop_duplicates()) == 2
+    )
+    return recodes or bool((values["value"] == values["time"]).all())

@@ -113,10 +113,29 @@ def used_files(since: float, local_modules: bool) -> dict[str, str]:
     return {path: file_digest(Path(path), since) for path in sorted(foreign)}
 
 
+@cache
+def watch_code() -> dict[str, set[str]]:
+    """From now on, note the files that this process executes and the modules that it asks for."""
+    seen: dict[str, set[str]] = {"exec": set(), "import": set()}
+
+    def note(event: str, args: tuple[Any, ...]) -> None:
+        if event in seen:
+            seen[event].add(args[0] if event == "import" else getattr(args[0], "co_filename", "<>"))
+
+    sys.addaudithook(note)
+    return seen
+
+
 def _local_modules() -> Iterator[str]:
-    for module in list(sys.modules.values()):
-        path = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(path, str) and not path.startswith(_prefixes(installed=True)):
+    seen = watch_code()
+    loaded = [getattr(one, "__dict__", {}).get("__file__") for one in list(sys.modules.values())]
+    paths = [path for path in (*loaded, *seen["exec"].copy()) if isinstance(path, str)]
+    # An import that failed may succeed once its file is there, or is mended.
+    for name in seen["import"] - sys.modules.keys():
+        stem = name.replace(".", os.sep)
+        paths += [f"{folder}/{stem}{end}" for folder in sys.path for end in (".py", "/__init__.py")]
+    for path in paths:
+        if not path.startswith(("<", *_prefixes(installed=True))):
             yield str(Path(path).absolute())
 
 
@@ -125,5 +144,6 @@ def _prefixes(*, installed: bool) -> tuple[str, ...]:
     folders = [str(folder) for folder in _our_folders()]
     if installed:
         folders += [sysconfig.get_path("stdlib"), site.getusersitepackages()]
+        folders += [entry for entry in sys.path if entry.endswith(".zip")]
         folders += site.getsitepackages()
     return tuple(folder + os.sep for folder in folders)

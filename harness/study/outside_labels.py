@@ -21,6 +21,7 @@ def outside_labels(method: MethodSpec, dataset: Dataset, folder: Path) -> "pd.Se
     labels = read_labels(folder / path, **({"column": method.column} if method.column else {}))
     samples = dict.fromkeys(name for view in dataset.views.values() for name in view.index)
     ours = pd.Series(list(samples), index=list(samples))
-    matched, _ = match_identifiers({dataset.name: ours, path: labels}, tissue="all")
-    labels = matched[path]
-    return labels.set_axis(matched[dataset.name][labels.index].tolist())
+    matched, notes = match_identifiers({dataset.name: ours, path: labels}, tissue="all")
+    spelled = matched[path].set_axis(matched[dataset.name][matched[path].index].tolist())
+    spelled.attrs = {"notes": (*labels.attrs["notes"], *notes)}
+    return spelled

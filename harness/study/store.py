@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import pandas as pd
@@ -132,6 +133,9 @@ def write_tables(results: Results) -> None:
     write_whole(folder / "scores.csv", csv_text(results.scores))
     write_whole(folder / "parity.csv", csv_text(results.parity))
     write_json(folder / "comparison.json", results.comparison)
+    # A paper must not take its tables from an earlier run.
+    if (exported := folder / "export").is_dir():
+        exported.rename(mkdtemp(prefix="export-outdated-", dir=folder))
     # Only files that an earlier run wrote are removed, never the user's own.
     written = folder / _MARK / "labels.json"
     for name in json.loads(written.read_bytes()) if written.exists() else ():

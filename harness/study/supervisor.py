@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from omiparity.core.dataset import Dataset
-from omiparity.core.errors import InputError, MemoryLimitError, TimeLimitError, WorkerError
+from omiparity.core.errors import InputError, MemoryLimitError, TimeLimitError, WorkerError, listing
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
 from omiparity.core.results import Cost, Parity, Record, Status
@@ -19,6 +19,7 @@ from omiparity.parity.movement import ROUNDS
 from omiparity.parity.trees import as_merge
 from omiparity.scores.summary import LabelScores
 from omiparity.study import steps
+from omiparity.study.fingerprints import watch_code
 from omiparity.study.plan import Task
 
 _Result = TypeVar("_Result")
@@ -69,6 +70,8 @@ class Supervisor:
             raise WorkerError("The run was stopped.")
         if not self._process.running():
             self._started, self._data_digest, self._prepared = time.time(), "", set()
+            if task.users_methods:
+                self._process.call(watch_code)
         if self._data_digest != task.data_digest:
             self._process.call(steps.hold, dataset)
             self._data_digest = task.data_digest
@@ -95,6 +98,7 @@ class _Attempt:
         task, record = self.task, self.record
         if task.labels is not None:
             record.ids, record.labels = plain(task.labels.index), plain(task.labels)
+            record.warnings = list(task.labels.attrs["notes"])
             self._score(task.labels, None)
             return record
         outcomes = [self._fit(name) for name in task.methods]
@@ -107,6 +111,11 @@ class _Attempt:
         if isinstance(fit := outcomes[0], Fit):
             self._keep(fit)
             self._score(record.labels_by_id(), fit)
+            judged = record.scores.keys() - {"notes"} or record.embedding or task.reference
+            if not judged and not record.problems:
+                found = listing(fit.fields()) or "nothing"
+                record.status = Status.REFUSED
+                record.message = f"It returned {found}, but neither labels nor an embedding."
         else:
             record.status, record.message = _status(fit), _message(fit)
         if record.status in (Status.OK, Status.REFUSED):
@@ -157,13 +166,19 @@ class _Attempt:
         if found is None:
             return None
         excused = found.verdict is Verdict.UNDECIDABLE and task.options.allow_undecidable
+        reasons = found.reasons()
+        reasons += [f"Not compared: {', '.join(found.not_compared)}."] * bool(found.not_compared)
+        # What the study goes on to score must be what was checked.
+        unchecked = [name for name in ("labels", "embedding") if name in found.not_compared]
+        verdict = Verdict.DIFFERENT if unchecked else found.verdict
+        reasons += [f"Both sides must return {name!r} under that name." for name in unchecked]
         return Parity(
             reference=task.reference or "",
-            verdict=str(found.verdict),
-            passed=(found.passed or excused) and found.compared_values,
+            verdict=str(verdict),
+            passed=(found.passed or excused) and found.compared_values and not unchecked,
             required=task.require_parity,
             difference=plain(found.difference),
-            explanation="\n".join(found.reasons()),
+            explanation="\n".join(reasons),
             source=reference.source if isinstance(reference, Fit) else "live",
             cost=cost,
         )

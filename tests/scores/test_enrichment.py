@@ -75,7 +75,7 @@ def test_statistics_are_rs(seed, k, levels):
         *(values, labels),
     )
     clinical = {"number": values, "text": [f"level {value}" for value in values]}
-    for name, row in op.enrichment(clinical, labels, n_resamples=1).iterrows():
+    for name, row in op.enrichment(clinical, labels, n_resamples=40).iterrows():
         assert_as_r(row, r[name])
 
 

@@ -21,6 +21,8 @@ def method(x, how):
         held = np.ones(150_000_000)
     if how in ("hang", "hog"):
         sum(range(10**15))
+    if how == "mumble":
+        return {"assignment": [1] * len(x)}
     if how == "raise":
         return {}["missing"]
     if how == "refuse":
@@ -33,7 +35,7 @@ def test_each_failure_is_a_result_and_the_rest_goes_on(tmp_path):
     (tmp_path / "mine.py").write_text(MISBEHAVING)
     methods = """[[methods]]
         name = "mine.py:method"
-        grid = { how = ["crash", "hang", "raise", "refuse", "hog", "work"] }"""
+        grid = { how = ["crash", "hang", "raise", "refuse", "hog", "mumble", "work"] }"""
     study = write_study(
         tmp_path, methods, 'time_limit = 3\nmemory_limit = "800 MB"', scores=NO_REFITS
     )
@@ -46,6 +48,7 @@ def test_each_failure_is_a_result_and_the_rest_goes_on(tmp_path):
         "error",
         "refused",
         "memory-limit",
+        "refused",
         "ok",
     ]
     causes = [
@@ -54,6 +57,7 @@ def test_each_failure_is_a_result_and_the_rest_goes_on(tmp_path):
         "KeyError: 'missing'",
         "not for me",
         "800 MB",
+        "returned assignment",
         "",
     ]
     assert all(cause in message for cause, message in zip(causes, scores["message"], strict=True))
@@ -127,3 +131,32 @@ def test_a_package_offers_a_method_through_an_entry_point(tmp_path):
     command = [sys.executable, "-P", "-m", "omiparity", "run", study, "--out", tmp_path / "out"]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True)
     assert list(op.read_results(tmp_path / "out").scores["ari"]) == [1]
+
+
+def test_modules_that_are_run_by_path_or_fail_to_import_are_tracked(tmp_path):
+    (tmp_path / "by_path.py").write_text("K = 2")
+    (tmp_path / "broken.py").write_text("raise ValueError")
+    (tmp_path / "mine.py").write_text(
+        "import pathlib, runpy\n"
+        "def fit(x):\n"
+        "    runpy.run_path(str(pathlib.Path(__file__).with_name('by_path.py')))\n"
+        "    try:\n"
+        "        import optional\n"
+        "    except ImportError:\n"
+        "        import broken\n"
+    )
+    study = write_study(tmp_path, '[[methods]]\nname = "mine.py:fit"')
+    (record,) = op.run(study, tmp_path / "out").records
+    tracked = {str(tmp_path / f"{name}.py") for name in ("mine", "by_path", "broken", "optional")}
+    assert tracked <= record.files.keys()
+
+
+@pytest.mark.live_r
+def test_an_embedding_that_r_has_no_name_for_does_not_match(tmp_path):
+    (tmp_path / "m.py").write_text(
+        "def f(x):\n    return {'center': x.mean(0), 'embedding': x[:, :2]}"
+    )
+    study = write_study(tmp_path, '[[methods]]\nname = "m.py:f"\nreference = "stats::prcomp"')
+    (row,) = op.run(study, tmp_path / "out").parity.itertuples()
+    assert (row.verdict, row.passed) == ("different", False)
+    assert "Not compared: sdev" in row.explanation
