@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, FiniteFloat, PositiveInt, Serialize
 from omiparity.core.arrays import Bools, Floats, as_floats
 from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.core.settings import OneOrMore, Settings
+from omiparity.datasets.v_transform import v_values
 
 
 class Step(Settings):
@@ -84,6 +85,18 @@ class Log(Step):
         refuse_cells(view, shifted <= 0, f"so {formula} does not exist. Is it already logged?")
         logged = np.asarray(xlogy(1.0, shifted) / (xlogy(1.0, self.base) if self.base else 1))
         return with_values(view, logged), formula
+
+
+class Exp(Step):
+    """Undo a logarithm to `base`."""
+
+    base: Annotated[FiniteFloat, Field(gt=1)] = 2.0
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        with np.errstate(over="ignore"):
+            powers = self.base ** values_of(view)
+        refuse_cells(view, np.isinf(powers), "which is too large to be a logarithm.")
+        return with_values(view, powers), f"{self.base:g}^x"
 
 
 class DropConstant(Step):
@@ -169,14 +182,41 @@ class RappoportShamir(Step):
         return view, "; ".join(notes if "log" in steps else [*notes, "not logged"])
 
 
+class VTransform(Step):
+    """Adachi's v of each sample's ranked values. The 2017 form is a reconstruction."""
+
+    form: Literal[2017, 2020] = 2017
+    offset: FiniteFloat = 0.0
+
+    def apply(self, view: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        notes = [f"v transform ({self.form} form)"]
+        if not (whole := np.asarray(~np.isnan(_finite(view)).any(axis=0))).all():
+            view, note = _keeping(view, whole, "missing in some sample")
+            notes.append(note)
+        values = values_of(view) + self.offset
+        remedy = "Put the step exp first if they are logarithms, or set offset if some are zero."
+        refuse_cells(view, values <= 0, f"but v needs positive values. {remedy}")
+        if (constant := ~_varies(values.T)).any():
+            raise InputError(f"these samples are constant: {listing(view.index[constant])}.")
+        view = with_values(view, v_values(values, self.form))
+        if self.form == 2017:
+            below_first = np.asarray((values < values.max(axis=1, keepdims=True)).all(axis=0))
+            view, note = _keeping(view, below_first, "the largest in some sample")
+            notes.append(note)
+        refuse_cells(view, ~np.isfinite(values_of(view)), "which is past the range of v.")
+        return view, ", ".join(notes)
+
+
 STEPS: dict[str, type[Step]] = {
     "log": Log,
+    "exp": Exp,
     "drop_constant": DropConstant,
     "drop_missing": DropMissing,
     "impute": Impute,
     "top_variance": TopVariance,
     "zscore": ZScore,
     "rappoport_shamir": RappoportShamir,
+    "v_transform": VTransform,
 }
 
 

@@ -32,6 +32,35 @@ _CLUSTERS = {
     "hazard_ratio_high": ("to", ".2f"),
     "jaccard": ("Stability", ".2f"),
 }
+_KINDS = {
+    "id": ("Cluster", ""),
+    "type": ("Type", ""),
+    "odd_condition": ("Odd condition", ""),
+    "size": ("Genes", "d"),
+    "fold": ("Fold between conditions", ".2f"),
+    "score": ("Score", ".2f"),
+    "adjusted": ("Adjusted p", "p"),
+    "tightness": ("Tightness", ".2g"),
+}
+_FUNCTIONS = {
+    "cluster": ("Cluster", ""),
+    "size": ("Annotated genes", ".0f"),
+    "name": ("Best term", ""),
+    "n": ("With it", ".0f"),
+    "n_background": ("In all clusters", ".0f"),
+    "pvalue": ("Raw p", "p"),
+    "adjusted": ("Calibrated, adjusted p", "p"),
+    "enriched": ("Enriched", "yes"),
+}
+_CONCEPTS = {
+    "cluster": ("Cluster", ""),
+    "description": ("Concept", ""),
+    "n": ("Genes", "d"),
+    "support": ("Support", ".2f"),
+    "specificity": ("Specificity", ".2f"),
+    "pvalue": ("Raw p (optimistic)", "p"),
+    "calibrated": ("Calibrated p", "p"),
+}
 
 
 @dataclass(frozen=True)
@@ -207,6 +236,11 @@ def result_tables(record: Record) -> list[list[list[str]]]:
     details = record.details
     tested = [row for row in details.get("enrichment", ()) if not row["skipped"]]
     found = [_rows(tested, _ENRICHMENT), _rows(_clusters(details), _CLUSTERS)]
+    found += [
+        _rows(details.get("profiles", {}).get("clusters", []), _KINDS),
+        _rows(details.get("functions", []), _FUNCTIONS),
+        _rows(details.get("concepts", []), _CONCEPTS),
+    ]
     if known := details.get("classes"):
         counts = zip(known["clusters"], known["counts"], strict=True)
         lines = [["Cluster by class", *known["classes"]], *([one, *row] for one, row in counts)]

@@ -13,6 +13,7 @@ SCORE_NAMES = {
     "ari": "ARI with known classes",
     "nmi": "NMI with known classes",
     "silhouette": "Silhouette",
+    "go_coherence": "Functional coherence",
     "cv_accuracy": "Cross-validated accuracy",
 }
 MISSING = "–"
@@ -35,7 +36,7 @@ def shown(value: Any, form: str = "") -> str:
 
 
 def form_of(score: str) -> str:
-    return {SURVIVAL: "p", "n_enriched": "g"}.get(score, ".3f")
+    return {SURVIVAL: "p", "n_enriched": "g", "go_coherence": ".4f"}.get(score, ".3f")
 
 
 def score_text(score: str, value: Any) -> str:

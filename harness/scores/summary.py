@@ -2,20 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, unknown_name
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
 from omiparity.core.settings import OneOrMore, Settings
+from omiparity.datasets.ontology import Annotations, read_annotations
+from omiparity.datasets.table import naming
 from omiparity.scores.agreements import agreement
 from omiparity.scores.clinical import enrichment
+from omiparity.scores.concepts import MAX_CANDIDATES, concepts
 from omiparity.scores.curves import cluster_survival, kaplan_meier
+from omiparity.scores.ontology import MIN_MATCHED, N_RESAMPLES, coherence
 from omiparity.scores.resampling import MAX_RESAMPLES
 from omiparity.scores.separation import silhouette
 from omiparity.scores.subsampling import N_SUBSAMPLES, stability
@@ -29,9 +35,11 @@ LABEL_COLUMNS = (
     *("n_enriched", "n_tested", "enriched", "clinical_left_out"),
     *("ari", "nmi", "classes_left_out"),
 )
+ONTOLOGY_COLUMNS = ("go_coherence", "go_z", "go_pvalue", "go_enriched", "go_matched")
 STABILITY_COLUMNS = ("stability", "stability_ari", "stability_pac", "stability_failed")
 _LARGEST_CONSENSUS = 2000  # rows, beyond which PAC would cost more than the refits
 _DRAWN_CONSENSUS = 40  # rows that a report draws
+_LISTED_CONCEPTS = 3  # for each cluster
 
 _Scored = tuple[dict[str, Any], dict[str, Any]]
 
@@ -51,6 +59,12 @@ class ScoreSettings(Settings):
         As in :func:`enrichment`.
     n_subsamples, fraction, over
         As in :func:`stability`. With 0 subsamples, stability is not scored.
+    ontology, annotations, exclude_evidence
+        As in :func:`read_annotations`. With these files, the rows are scored as genes.
+    go_resamples, min_matched
+        The `n_resamples` and `min_matched` of :func:`coherence`, which also takes `alpha`.
+    max_candidates, concept_resamples
+        As in :func:`concepts`. With 0 candidates, concepts are not sought.
     """
 
     model_config = ConfigDict(allow_inf_nan=False)
@@ -69,6 +83,34 @@ class ScoreSettings(Settings):
     n_subsamples: int = Field(default=N_SUBSAMPLES, ge=0, strict=True)
     fraction: float = Field(default=0.8, gt=0, lt=1)
     over: Literal["samples", "features", "seeds"] = "samples"
+    ontology: str | None = None
+    annotations: str | None = None
+    exclude_evidence: OneOrMore[str] = ()
+    go_resamples: int = Field(default=N_RESAMPLES, ge=2, le=100_000, strict=True)
+    min_matched: float = Field(default=MIN_MATCHED, ge=0, le=1)
+    max_candidates: int = Field(default=MAX_CANDIDATES, ge=0, le=1_000_000, strict=True)
+    concept_resamples: int = Field(default=0, ge=0, strict=True)
+
+    @model_validator(mode="after")
+    def _has_both_files(self) -> Self:
+        if (self.ontology is None) != (self.annotations is None):
+            raise InputError("Give both ontology (OBO) and annotations (GAF or GMT), or neither.")
+        return self
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """The files that scores depend on, by their settings."""
+        named = {"ontology": self.ontology, "annotations": self.annotations}
+        return {key: Path(name).expanduser() for key, name in named.items() if name is not None}
+
+    def within(self, folder: Path) -> Self:
+        """The same settings, with relative paths starting from `folder`."""
+        return self.model_copy(update={key: str(folder / one) for key, one in self.files.items()})
+
+    def read_annotations(self) -> Annotations:
+        paths = tuple(path.absolute() for path in self.files.values())
+        changed = tuple(path.exists() and path.stat().st_ctime_ns for path in paths)
+        return _annotations(paths, changed, self.exclude_evidence)
 
     def check(self, dataset: Dataset) -> Self:
         """Refuse names that `dataset` lacks, so that a study stops before it starts."""
@@ -77,6 +119,11 @@ class ScoreSettings(Settings):
         if dataset.clinical is not None:
             for name in self.variables or ():
                 _variable(dataset, name)
+        if self.files:
+            annotations = self.read_annotations()
+            for name, view in dataset.views.items():
+                with naming(f"{dataset.name}, view {name!r}"):
+                    annotations.find(view.index, self.min_matched)
         return self
 
     def survival_options(self, dataset: Dataset) -> dict[str, Any]:
@@ -87,6 +134,13 @@ class ScoreSettings(Settings):
         return options | {"strata": strata}
 
 
+@lru_cache(maxsize=1)
+def _annotations(
+    paths: tuple[Path, ...], changed: object, excluded: tuple[str, ...]
+) -> Annotations:
+    return read_annotations(*paths, exclude_evidence=excluded)
+
+
 @dataclass(frozen=True)
 class LabelScores:
     """Scores as plain values.
@@ -94,8 +148,8 @@ class LabelScores:
     Attributes
     ----------
     columns : dict
-        Always the same keys. A score that could not be computed is None, and the column ``notes``
-        says why.
+        The same keys under the same settings. A score that could not be computed is None, and the
+        column ``notes`` says why.
     details : dict
         What a report draws, ready for JSON.
     """
@@ -131,6 +185,9 @@ def score_labels(
         parts["Enrichment"] = lambda: _clinical(labels, dataset, settings, seed)
     if dataset.classes is not None:
         parts["Classes"] = lambda: _classes(labels, dataset)
+    if settings.files:
+        parts["Gene Ontology"] = lambda: _functions(labels, settings, seed)
+        return _gathered(LABEL_COLUMNS + ONTOLOGY_COLUMNS, parts, [])
     tables = {"survival": dataset.survival, "clinical": dataset.clinical}
     absent = " or ".join(name for name, table in tables.items() if table is None and note_absent)
     return _gathered(LABEL_COLUMNS, parts, [f"There is no {absent} data."] if absent else [])
@@ -231,6 +288,28 @@ def _clinical(labels: Any, dataset: Dataset, settings: ScoreSettings, seed: int)
         "notes": () if n_tested else ("No variable could be tested.",),
     }
     return columns, {"enrichment": table.reset_index()}
+
+
+def _functions(labels: Any, settings: ScoreSettings, seed: int) -> _Scored:
+    annotations = settings.read_annotations()
+    shared: dict[str, Any] = {"seed": seed, "min_matched": settings.min_matched}
+    found = coherence(
+        labels, annotations, n_resamples=settings.go_resamples, alpha=settings.alpha, **shared
+    )
+    values = found.score, found.z, found.pvalue, found.clusters["enriched"].sum(), found.matched
+    details, notes = {"functions": found.clusters.reset_index()}, found.notes
+    if most := settings.max_candidates:
+        table = concepts(
+            labels,
+            annotations,
+            max_candidates=most,
+            n_resamples=settings.concept_resamples,
+            **shared,
+        )
+        listed = table.groupby("cluster").head(_LISTED_CONCEPTS)
+        details["concepts"] = listed.drop(columns="genes")
+        notes = (*table.attrs["notes"], f"{len(listed):,} of {len(table):,} concepts are listed.")
+    return dict(zip(ONTOLOGY_COLUMNS, values, strict=True)) | {"notes": notes}, details
 
 
 def _classes(labels: Any, dataset: Dataset) -> _Scored:

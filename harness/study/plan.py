@@ -75,7 +75,7 @@ def load_datasets(study: Study, folder: Path) -> dict[str, Dataset]:
             raise InputError(f"Two data sets are named {dataset.name!r}.")
         for name in {ALL_VIEWS, EACH_VIEW} & dataset.views.keys():
             raise InputError(f"{dataset.name}: a view cannot be named {name!r}.")
-        study.scores.check(dataset)
+        study.scores.within(folder).check(dataset)
         datasets[dataset.name] = dataset
     return datasets
 
@@ -97,7 +97,8 @@ def plan(study: Study, datasets: Mapping[str, Dataset], folder: Path, timed: boo
     points = sum(prod(map(len, one.grid.values())) for one in study.methods)
     if points * len(study.seeds) * len(datasets) > MOST_TASKS:
         raise InputError(f"The study has more than {MOST_TASKS:,} tasks. Narrow its grids.")
-    options, software = study.options(), fingerprints.software_digest()
+    options = study.options().model_copy(update={"scores": study.scores.within(folder)})
+    software = fingerprints.software_digest()
     tasks = []
     for dataset in datasets.values():
         data_digest = fingerprints.dataset_digest(dataset)
@@ -162,7 +163,10 @@ def _refuse_repeats(tasks: Sequence[Task]) -> None:
 
 
 def _with_keys(tasks: Sequence[Task], options: Options) -> Iterator[Task]:
-    shared = fingerprints.digest(FORMAT_VERSION, options.model_dump())
+    contents = {key: fingerprints.file_digest(path) for key, path in options.scores.files.items()}
+    settings = options.model_dump()
+    settings["scores"] |= contents
+    shared = fingerprints.digest(FORMAT_VERSION, settings)
     installed = fingerprints.installed_digest() if any(one.users_methods for one in tasks) else None
     r_choice = fingerprints.r_choice_digest()
     for task in tasks:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from omiparity.core.results import Record
+from omiparity.reports.figures import profiles
 from omiparity.reports.figures.drawing import Figure, Spec, mark, name, number
 from omiparity.reports.wording import pvalue_of
 
@@ -108,6 +109,7 @@ TEMPLATES: dict[str, Spec] = {
             ),
         ],
     },
+    "profiles": profiles.TEMPLATE,
     "embedding": _SIZE
     | {"title": {"text": "Embedding", "subtitle": {"expr": "remark"}}}
     | _unfolded("points", "x", "y")
@@ -138,6 +140,8 @@ def result_data(record: Record) -> dict[str, Spec]:
         found["dendrogram"] = _dendrogram(record)
     if record.embedding:
         found["embedding"] = _embedding(record)
+    if "profiles" in record.details:
+        found["profiles"] = profiles.profile_data(record.details["profiles"])
     return found
 
 
