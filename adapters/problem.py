@@ -120,7 +120,8 @@ class Problem:
 
     def check(self, spec: Spec, owner: str) -> None:
         """Refuse what `spec` does not take."""
-        if self.kind not in spec.takes:
+        divisible = self.kind is Takes.OBSERVATIONS and Takes.VIEWS in spec.takes
+        if self.kind not in spec.takes and not divisible:
             raise InputError(f"{owner} takes {' or '.join(spec.takes)}, not {self.kind}.")
         if spec.supervised and self.y is None:
             raise InputError(f"{owner} is supervised: pass y.")

@@ -1,6 +1,7 @@
 """From a data set's declaration to the data set: read, match, then preprocess."""
 
 import hashlib
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +35,7 @@ from omiparity.datasets.table import Table, naming
 # Given a package and the name of one of its data sets, gives the data as pandas objects.
 RLoader = Callable[[str, str], Any]
 
+_DATA = "OMIPARITY_DATA"
 _KINDS: dict[str, tuple[Any, Callable[[Table, Any], None]]] = {
     "survival": (SurvivalSpec, settle_survival),
     "clinical": (ClinicalSpec, settle_clinical),
@@ -166,10 +168,17 @@ class _Shelf:
             return [as_step(step) for step in self.bundle.views[name]]
         return [*(view.preprocess or ()), *for_all]
 
+    def _path(self, written: str) -> Path:
+        if not written.startswith(f"${_DATA}/"):
+            return self.base / Path(written).expanduser()
+        if not os.environ.get(_DATA):
+            raise InputError(f"{written}: the environment variable {_DATA} is not set.")
+        return Path(os.environ[_DATA]).expanduser() / written.partition("/")[2]
+
     def ids(self, view: ViewSpec) -> list[str] | None:
         if view.ids is None:
             return None
-        path = self.base / Path(view.ids).expanduser()
+        path = self._path(view.ids)
         with naming(view.ids):
             ids = read_ids(path, view.encoding)
         self.hashes[view.ids] = hashlib.sha256(path.read_bytes()).hexdigest()
@@ -181,7 +190,7 @@ class _Shelf:
                 raise InputError(f"{spec.r} is in an R package, and build was given no load_r.")
             source, origin = self.load_r(*spec.r.split("::")), spec.r
         elif spec.file:
-            source, origin = self.base / Path(spec.file).expanduser(), spec.file
+            source, origin = self._path(spec.file), spec.file
         elif self.bundle:
             files = {**self.bundle.tables, **self.bundle.optional_tables}
             origin = f"{self.builtin}/{name if numeric else files[name]}.csv.gz"

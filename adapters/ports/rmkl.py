@@ -15,21 +15,12 @@ from scipy.linalg import eigh, lapack
 from scipy.optimize import minimize
 
 from omiparity.adapters.numerics.eigen import axis_signs, double_centre, top_eigenpairs
+from omiparity.adapters.numerics.nearest import nearest
 from omiparity.adapters.views import View, squared_gaps
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import RefusalError
 
 _NULL = 1e-10  # the share of a kernel's largest eigenvalue below which a direction is not used
-
-
-def nearest(gaps: Floats, count: int) -> "np.ndarray[tuple[int, ...], np.dtype[np.bool_]]":
-    """Marks the `count` smallest entries of each row, the earlier of equal ones first."""
-    limit = np.partition(gaps, count - 1, axis=1)[:, count - 1, None]
-    marks = np.asarray(gaps <= limit)
-    for row in np.flatnonzero(marks.sum(axis=1) > count):
-        excess = marks[row].sum() - count
-        marks[row, np.flatnonzero(gaps[row] == limit[row])[-excess:]] = False
-    return marks
 
 
 class Graph:

@@ -12,6 +12,7 @@ from omiparity.core.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from omiparity.adapters.spec import Spec
     from omiparity.core.fit import Fit
 
 
@@ -26,9 +27,13 @@ if TYPE_CHECKING:
     "--input",
     "kind",
     type=click.Choice(["observations", "distances", "kernel"]),
-    default="observations",
-    show_default=True,
-    help="What the files hold.",
+    help="What the files hold. By default observations, but kernels if they come with --ids, are "
+    "named *_kernel.mat, or are MAT files for a method that combines kernels.",
+)
+@click.option(
+    "--ids",
+    type=EXISTING_FILE,
+    help="The kernels' samples, one to a line. By default sample_ids.txt beside a MAT file.",
 )
 @click.option("--y", "targets", type=EXISTING_FILE, help="Known labels, for a supervised method.")
 @click.option(
@@ -39,14 +44,20 @@ if TYPE_CHECKING:
     help="How to read the files, such as samples=columns. May be repeated.",
 )
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Stop an r: method after this.")
-@click.option("--out", type=FOLDER, help="Also write fit.csv and fit.json into this folder.")
+@click.option(
+    "--out",
+    type=FOLDER,
+    help="Also write fit.csv and fit.json into this folder, and for a clustering of an embedding, "
+    "clusters.csv and dimensions.csv.",
+)
 @json_option
 def command(
     method: str,
     files: tuple[Path, ...],
     params: dict[str, Any],
     seed: int | None,
-    kind: str,
+    kind: str | None,
+    ids: Path | None,
     targets: Path | None,
     read: dict[str, Any],
     time_limit: float | None,
@@ -59,7 +70,7 @@ def command(
 
     found = as_method(method)
     found.resolve(params)
-    x, y = _read(files, kind, targets, read)
+    x, y = _read(_views(files, kind, ids, found.spec, read), kind, targets)
     result = fit(found, x, y=y, seed=seed, time_limit=time_limit, **params)
     for warning in result.warnings:
         say(f"Warning: {warning}")
@@ -70,28 +81,53 @@ def command(
         write_json(out / "fit.json", everything)
         if table is not None:
             write_whole(out / "fit.csv", csv_text(table))
+        if table is not None and result.labels is not None and result.embedding is not None:
+            write_whole(out / "clusters.csv", csv_text(table[["id", "cluster"]]))
+            write_whole(out / "dimensions.csv", csv_text(table.drop(columns="cluster")))
     if as_json or table is None:
         print_json(everything)
     else:
         click.echo(csv_text(table), nl=False)
 
 
-def _read(
-    files: tuple[Path, ...], kind: str, targets: Path | None, read: dict[str, Any]
-) -> tuple[Any, Any]:
-    from omiparity.core.precomputed import Distances, Kernel
+def _views(
+    files: tuple[Path, ...], kind: str | None, ids: Path | None, spec: "Spec", read: dict[str, Any]
+) -> dict[str, Any]:
+    """The files as a study would declare them."""
+    from omiparity.adapters.spec import Takes
+    from omiparity.datasets.kernels import ID_FILE
+
+    lists = {path for path in files if path.name == ID_FILE}
+    tables = [path for path in files if path not in lists]
+    if len(lists | {ids} - {None}) > 1 or not tables:
+        raise InputError("Give at least one table, and at most one file of identifiers.")
+    ids = ids or next(iter(lists), None)
+    if ids and kind not in (None, "kernel"):
+        raise InputError(f"A file of identifiers is for kernels, not for {kind}.")
+    ending = ".mat" if {Takes.VIEWS, Takes.KERNEL} <= set(spec.takes) else "_kernel.mat"
+    views: dict[str, Any] = {}
+    for path in tables:
+        view = views[str(path)] = {"file": str(path), **read}
+        if kind == "kernel" or ids or (kind is None and path.name.lower().endswith(ending)):
+            beside = path.with_name(ID_FILE)
+            own = ids or (beside if path.suffix.lower() == ".mat" and beside.is_file() else None)
+            view |= {"kernel": True, "ids": own and str(own)}
+    return views
+
+
+def _read(views: dict[str, Any], kind: str | None, targets: Path | None) -> tuple[Any, Any]:
+    from omiparity.core.precomputed import Distances
     from omiparity.datasets import DatasetSpec, build
 
-    views = {str(path): {"file": str(path), **read} for path in files}
     classes = {} if targets is None else {"classes": str(targets)}
     dataset = build(DatasetSpec.of({"name": "input", "views": views, **classes}))
     for note in dataset.notes:
         say(note)
-    if kind == "observations":
+    if kind != "distances":
         return dataset, dataset.classes
-    if len(files) > 1:
+    if len(views) > 1:
         raise InputError(f"--input {kind} takes one file.")
-    return (Distances if kind == "distances" else Kernel)(dataset.joined()), dataset.classes
+    return Distances(dataset.joined()), dataset.classes
 
 
 def _by_row(result: "Fit") -> "pd.DataFrame | None":

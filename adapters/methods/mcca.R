@@ -1,0 +1,30 @@
+fit <- function(x, k, dims, penalty, niter, standardize, k_max, nstart) {
+  n <- nrow(x[[1]])
+  widths <- vapply(x, ncol, 1L)
+  count <- if (is.null(dims)) min(15, n - 1, widths) else dims
+  if (is.null(penalty)) penalty <- pmin(4, sqrt(widths))
+  found <- PMA::MultiCCA(unname(x), penalty, niter = niter, ncomponents = count, trace = FALSE,
+                         standardize = standardize)
+  scores <- (if (standardize) scale(x[[1]]) else x[[1]]) %*% found$ws[[1]]
+  if (is.null(dims) && count > 2) {
+    bends <- diff(cumsum(apply(scores, 2, stats::var)), differences = 2)
+    scores <- scores[, seq_len(which.min(bends) + 1)]
+  }
+  state <- .Random.seed
+  clusters <- function(k) {
+    assign(".Random.seed", state, globalenv())
+    stats::kmeans(scores, k, iter.max = 100, nstart = nstart)$cluster
+  }
+  choice <- list()
+  if (is.null(k)) {
+    tried <- 2:max(min(k_max, n - 1, nrow(unique(scores))), 2)
+    gaps <- stats::dist(scores)
+    widths <- vapply(tried, function(k) {
+      mean(cluster::silhouette(suppressWarnings(clusters(k)), gaps)[, "sil_width"])
+    }, 0)
+    k <- tried[which.max(widths)]
+    choice <- list(k_tried = I(tried), k_silhouette = I(widths))
+  }
+  c(list(labels = clusters(k), embedding = scores, k = as.integer(k),
+         ws = do.call(rbind, found$ws), cors = I(found$cors)), choice)
+}

@@ -1,0 +1,143 @@
+"""``omiparity kernels``: feature tables or kernel tables into web-rMKL's files."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from omiparity.cli._options import EXISTING_FILE, FOLDER, _settings, json_option
+from omiparity.cli._output import print_json, say
+from omiparity.core.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from omiparity.adapters.views import Views
+    from omiparity.core.arrays import Floats
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=EXISTING_FILE)
+@click.option("--out", type=FOLDER, default="kernels", show_default=True, help="Where to write.")
+@click.option(
+    "--input",
+    "kind",
+    type=click.Choice(["observations", "kernel"]),
+    default="observations",
+    show_default=True,
+    help="What the files hold.",
+)
+@click.option(
+    "--kernel",
+    metavar="NAME",
+    help="rbf (the default), polynomial, linear, or grid for five RBF kernels.",
+)
+@click.option("--gamma", type=float, help="By default 1/(2p²) for p features; 1 for polynomial.")
+@click.option("--degree", type=int, help="Of the polynomial kernel. By default 3.")
+@click.option("--coef0", type=float, help="The polynomial kernel's constant. By default 0.")
+@click.option("--ids", type=EXISTING_FILE, help="Identifiers for unlabelled files, one to a line.")
+@click.option(
+    "--read",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_settings,
+    help="How to read the files, such as samples=columns. May be repeated.",
+)
+@json_option
+def command(
+    files: tuple[Path, ...],
+    out: Path,
+    kind: str,
+    ids: Path | None,
+    read: dict[str, Any],
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Write the kernel of each of FILES as a MAT file, and their samples as sample_ids.txt."""
+    from scipy.io import savemat
+
+    from omiparity.adapters.numerics.view_kernels import KERNEL_PARAMS, check_kernel_params
+    from omiparity.core.files import write_whole
+    from omiparity.core.memory import require_pairs_fit
+    from omiparity.datasets.kernels import ID_FILE, numbered_ids, read_ids
+
+    settings = {
+        one.name: one.default
+        if given[one.name] is None
+        else one.checked(given[one.name], "kernels")
+        for one in KERNEL_PARAMS
+    }
+    check_kernel_params(settings, has_features=kind != "kernel")
+    views = _shared(_read(files, kind, ids and read_ids(ids), read))
+    require_pairs_fit(views.n, copies=4 + len(files) * (5 if settings["kernel"] == "grid" else 1))
+    names, id_file = list(views.ids or numbered_ids(views.n)), out / ID_FILE
+    if broken := [name for name in names if len(name.splitlines()) != 1]:
+        raise InputError(f"An identifier must be one line of text: {listing(map(repr, broken))}.")
+    if id_file.exists() and read_ids(id_file) != names:
+        raise InputError(
+            f"{id_file} lists other samples, or another order, and the kernels beside it depend "
+            "on that. Choose another --out, or give all the files at once in an empty folder."
+        )
+    kernels = {out / name: matrix for name, matrix in _kernels(views, settings)}
+    write_whole(id_file, "".join(f"{name}\n" for name in names))
+    for path, matrix in kernels.items():
+        content = BytesIO()
+        savemat(content, {"kernel": matrix}, format="5")
+        write_whole(path, content.getvalue())
+    if as_json:
+        print_json({"kernels": list(map(str, kernels)), "ids": str(id_file), "samples": views.n})
+    else:
+        click.echo("\n".join(map(str, [*kernels, id_file])))
+
+
+def _read(
+    files: tuple[Path, ...], kind: str, ids: list[str] | None, read: dict[str, Any]
+) -> "Views":
+    from omiparity.adapters.views import Views
+    from omiparity.core.files import file_names
+    from omiparity.datasets import read_matrix
+    from omiparity.datasets.identifiers import is_named
+    from omiparity.datasets.kernels import kernel_in
+    from omiparity.datasets.settings import Reading
+    from omiparity.datasets.sources import read_table
+
+    names = file_names([Path(path.name.removesuffix(".gz")).stem for path in files])
+    views: dict[str, Any] = {}
+    for name, path in zip(names, files, strict=True):
+        if kind == "kernel":
+            views[name] = kernel_in(read_table(path, Reading.of(read), numeric=True), ids)
+            continue
+        table = read_matrix(path, **read)
+        say(table.attrs["notes"][0])
+        if is_named(table.index):
+            if ids is not None:
+                raise InputError(f"{path} names its samples, so --ids cannot apply.")
+            views[name] = table
+        elif table.index[-1] - table.index[0] >= len(table):
+            raise InputError(f"{path} has no identifiers, and a row with no values.")
+        elif ids is not None and len(ids) != len(table):
+            raise InputError(f"{path} has {len(table)} samples, and --ids has {len(ids)}.")
+        else:
+            views[name] = table.to_numpy() if ids is None else table.set_axis(ids)
+    return Views.of(views)
+
+
+def _shared(views: "Views") -> "Views":
+    """One list of identifiers serves all the kernels, so they must hold the same samples."""
+    shared = views.shared()
+    if lost := sorted(set(views.ids or ()) - set(shared.ids or ())):
+        say(f"Warning: {len(lost)} samples lack a view and were left out: {listing(lost, 50)}.")
+    shared.require_finite("A kernel")
+    return shared
+
+
+def _kernels(views: "Views", settings: dict[str, Any]) -> Iterator[tuple[str, "Floats"]]:
+    from omiparity.adapters.numerics.view_kernels import kernels_of, repair_note, semidefinite
+
+    for name, view in views.parts.items():
+        given = [("precomputed", view.numbers)]
+        for method, matrix in given if views.kernels else kernels_of(view.numbers, **settings):
+            repaired, added = semidefinite(matrix)
+            if added:
+                say(f"Warning: {repair_note(name, added)}")
+            yield f"{name}_{method}_kernel.mat", repaired

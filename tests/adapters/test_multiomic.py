@@ -1,0 +1,168 @@
+"""Views that stay apart, and the rivals of rMKL-LPP."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+
+import omiparity as op
+from omiparity.adapters.problem import as_problem
+from tests.support import assert_parity, blobs, real_table
+
+snftool, pma = pytest.mark.live_r("SNFtool"), pytest.mark.live_r("PMA", "cluster")
+
+
+def views_of(n, *widths, seed=0, spread=0.8):
+    """Three groups. Recordings need RandomState, whose stream never changes."""
+    rng = np.random.RandomState(seed)
+    return {
+        f"v{i}": rng.normal(size=(n, p)) + spread * rng.normal(size=(3, p))[np.arange(n) % 3]
+        for i, p in enumerate(widths)
+    }
+
+
+def real_views(cohort, *names):
+    tables = {name: real_table(f"{cohort}/{name}") for name in names}
+    return {name: op.datasets.preprocess(x, ["rappoport_shamir"]) for name, x in tables.items()}
+
+
+RECORDED = {
+    "snf": ("snf", views_of(30, 8, 12, 6), {"neighbours": 7}),
+    "snf-benchmark": ("snf", views_of(35, 10, 9), {"share": 0.1, "t": 30, "squared": True}),
+    "snf-eigengap": ("snf", views_of(24, 5, 5, 5, 5), {"neighbours": 5, "k_rule": "eigengap"}),
+    "spectral": ("spectral", views_of(30, 8, 12), {}),
+    "spectral-squared": ("spectral", views_of(25, 6), {"k": 4, "squared": True, "sigma": 0.3}),
+    "mcca": ("mcca", views_of(30, 20, 18, 25), {}),
+    "mcca-wide": ("mcca", views_of(15, 40, 30, 20), {"dims": 3, "penalty": 2, "k": 3}),
+    "mcca-raw": ("mcca", views_of(30, 6, 9), {"standardize": False, "niter": 3}),
+}
+
+
+@pytest.mark.parametrize("case", RECORDED)
+def test_rs_recorded_answers(case):
+    """OMIPARITY_R_MODE=record renews the recordings where SNFtool and PMA are installed."""
+    name, views, params = RECORDED[case]
+    check = op.check_port(
+        f"py:{name}",
+        f"r:{name}",
+        views,
+        seed=1,
+        params=params,
+        battery=False,
+        isolate=False,
+        time_limit=None,
+        recordings=Path(__file__).parents[1] / "recordings" / "multiomic",
+        r_mode=os.environ.get("OMIPARITY_R_MODE", "replay"),
+    )
+    assert check.passed, str(check)
+
+
+@snftool
+@settings(max_examples=12)
+@given(
+    name=st.sampled_from(["snf", "spectral"]),
+    n=st.integers(20, 140),
+    widths=st.lists(st.integers(2, 40), min_size=1, max_size=4),
+    neighbours=st.integers(4, 15),
+    squared=st.booleans(),
+    k=st.sampled_from([None, 2, 3, 5]),
+)
+def test_networks_as_in_snftool(name, n, widths, neighbours, squared, k):
+    views = views_of(n, *widths, seed=n)
+    assert_parity(name, views, neighbours=neighbours, squared=squared, k=k, time_limit=None)
+
+
+@pma
+@pytest.mark.parametrize("shape", [(40, 20, 30, 25), (40, 100, 300, 200), (70, 100, 90)])
+def test_mcca_as_in_pma(shape):
+    assert_parity("mcca", views_of(*shape), dims=4, seed=1)
+
+
+COHORTS = [
+    ("tcga_acc_mini", "expression", "mirna"),
+    ("tcga_brca_jive", "expression", "methylation", "mirna"),
+    ("tcga_gbm_cancersubtypes", "expression", "mirna"),
+    ("tcga_gbm_sure", "expression", "copy_number", "mirna"),
+    ("tcga_kirc_pins", "expression", "methylation", "mirna"),
+    ("tcga_lgg_coala", "mirna", "protein"),
+]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("cohort", COHORTS, ids=lambda cohort: cohort[0])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param("snf", marks=snftool),
+        pytest.param("spectral", marks=snftool),
+        pytest.param("mcca", marks=pma),
+    ],
+)
+def test_real_cohorts(name, cohort):
+    views = real_views(*cohort)
+    assert_parity(name, views, seed=1, **{} if name == "mcca" else {"share": 0.1, "squared": True})
+
+
+@snftool
+@pytest.mark.parametrize("name", ["snf", "spectral"])
+def test_real_kernels(name):
+    tables = (real_table(f"wang2014_kernels/coad/kernel{i}") for i in (1, 2, 3))
+    assert_parity(name, {str(i): op.Kernel(table) for i, table in enumerate(tables)})
+
+
+@pytest.mark.parametrize("name", ["snf", "spectral", "mcca", "multinmf", "joined-kmeans"])
+def test_each_rival_finds_planted_groups_and_their_number(name):
+    views = views_of(90, 40, 60, 30, spread=1.5)
+    found = op.fit(f"py:{name}", views, seed=1, k="auto", k_max=6)
+    assert found.values["k"] == 3
+    assert adjusted_rand_score(np.arange(90) % 3, found.labels) == 1
+    assert_array_equal(op.fit(f"py:{name}", views, seed=1, k=3).labels, found.labels)
+
+
+@pytest.mark.parametrize("over", ["samples", "features"])
+def test_views_stay_apart_in_subsamples(over):
+    views = views_of(45, 30, 20, spread=2)
+    found = op.stability("py:mcca", views, k=3, dims=2, seed=1, over=over, n_subsamples=3)
+    assert (found.n_failed, found.mean) == (0, 1)
+
+
+def test_joined_views_come_apart_again():
+    a, b = (pd.DataFrame(x, list("abcdef")) for x in views_of(6, 2, 3).values())
+    parts = as_problem({"x": a, "x:y": b[:0:-1]}).views.parts
+    assert list(parts) == ["x", "x:y"]
+    assert_array_equal(parts["x"].numbers, a[1:])
+    assert_array_equal(parts["x:y"].numbers, b[1:])
+
+
+@pytest.mark.parametrize("name", ["snf", "spectral", "hclust"])
+def test_linear_kernels_stand_for_their_features(name):
+    views = views_of(40, 5, 7)
+    kernels = {view: op.Kernel(x @ x.T) for view, x in views.items()}
+    assert_array_equal(*(op.fit(f"py:{name}", x, k=4).labels for x in (views, kernels)))
+
+
+def test_methods_refuse_kernels_that_they_cannot_use():
+    x = blobs(30, 4)
+    with pytest.raises(ValueError, match="needs features, and a, b hold kernels"):
+        op.fit("py:mcca", dict.fromkeys("ab", op.Kernel(x @ x.T)))
+    with pytest.raises(ValueError, match="mixture of kernels and features"):
+        op.fit("py:hclust", {"a": x, "b": op.Kernel(x @ x.T)}, k=2)
+
+
+def test_multinmf_descends_and_recovers_an_exact_factorisation():
+    rng = np.random.default_rng(0)
+    shares = np.eye(3)[np.arange(60) % 3] * rng.uniform(1, 2, (60, 1))
+    views = {name: shares @ rng.dirichlet(np.full(25, 0.3), 3) for name in "abc"}
+    found = op.fit("py:multinmf", views, k=3, seed=1)
+    course, consensus = found.values["objective"], found.values["consensus"]
+    assert (np.diff(course) < 0).all()
+    assert_allclose(consensus[:, found.labels[:3] - 1], shares / shares.sum(), atol=2e-4)
+    assert not found.warnings
+    views["b"] -= 1
+    assert "25 features of view 'b' were shifted" in op.fit("py:multinmf", views, k=3).warnings[0]
