@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from omiparity.core.precomputed import Distances as Distances
     from omiparity.core.precomputed import Kernel as Kernel
     from omiparity.core.results import read_results as read_results
+    from omiparity.datasets.ontology import read_annotations as read_annotations
     from omiparity.parity.check import check_port as check_port
     from omiparity.parity.comparison import compare as compare
     from omiparity.scores import agreement as agreement
@@ -29,7 +30,10 @@ if TYPE_CHECKING:
     from omiparity.scores import logrank as logrank
     from omiparity.scores import silhouette as silhouette
     from omiparity.scores import stability as stability
+    from omiparity.scores.concepts import concepts as concepts
+    from omiparity.scores.concepts import shared_concepts as shared_concepts
     from omiparity.scores.cross_validation import cross_validate as cross_validate
+    from omiparity.scores.ontology import coherence as coherence
     from omiparity.study.runner import run as run
 
 # Imported on first use: numba, pandas and scipy would cost every command a second.
@@ -48,6 +52,10 @@ _EXPORTS = {
     "best_of_search": "scores",
     "cluster_survival": "scores",
     "check_port": "parity.check",
+    "coherence": "scores.ontology",
+    "concepts": "scores.concepts",
+    "read_annotations": "datasets.ontology",
+    "shared_concepts": "scores.concepts",
     "compare": "parity.comparison",
     "cophenetic_correlation": "scores",
     "cross_validate": "scores.cross_validation",
