@@ -20,7 +20,9 @@ def overview_figures(results: Results) -> dict[str, list[Figure]]:
     """Figures by the section of the report that they belong to."""
     ranks = ranks_by_place(results)
     return {
-        "leaderboard": [*_survival_against_enrichment(ranks), *_mean_ranks(results), *_heat(ranks)],
+        "leaderboard": list(_survival_against_enrichment(ranks)),
+        "ranks": list(_mean_ranks(results)),
+        "heat": list(_heat(ranks)),
         "costs": list(_costs(costs(results))),
         "agreement": list(_agreement(results.table("agreement"))),
     }
@@ -28,6 +30,9 @@ def overview_figures(results: Results) -> dict[str, list[Figure]]:
 
 def _survival_against_enrichment(ranks: pd.DataFrame) -> Iterator[Figure]:
     if ranks.empty or not {SURVIVAL, "n_enriched"} <= set(ranks["score"]):
+        return
+    ranks = ranks[ranks["shared"]]
+    if ranks.empty:
         return
     # A failure counts as no signal, so that it cannot lift a method's mean.
     signal = -np.log10(ranks[ranks["score"] == SURVIVAL].set_index("method")["value"].fillna(1))
@@ -49,8 +54,14 @@ def _survival_against_enrichment(ranks: pd.DataFrame) -> Iterator[Figure]:
         shape=method | {"scale": {"range": _SHAPES}},
     )
     spec |= {"title": "Survival against enrichment", "data": {"values": spots}}
-    spec |= {"width": 380, "height": 240}
-    caption = "Means over data sets. Further right and further up is better."
+    spec |= {
+        "width": 380,
+        "height": 240,
+        "padding": {"left": 16, "right": 60, "top": 16, "bottom": 16},
+    }
+    caption = (
+        "Means over the data sets that every method ran on. Further right and further up is better."
+    )
     yield Figure("survival-against-enrichment", caption, spec)
 
 
