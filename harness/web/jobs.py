@@ -1,0 +1,181 @@
+"""Stored jobs. ``docs/serve.md`` specifies their folders."""
+
+import json
+import secrets
+import shutil
+from collections.abc import Collection
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from threading import Condition
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict
+from werkzeug.exceptions import Conflict, NotFound, TooManyRequests
+
+from omiparity.core.errors import InputError
+from omiparity.core.files import write_json
+from omiparity.web.limits import MOST_JOBS
+
+FORMAT = "omiparity-job"
+FORMAT_VERSION = 1
+STUDY = "study.toml"
+_DELETED = ".deleted"
+
+
+class State(StrEnum):
+    READING = "reading"
+    DRAFT = "draft"
+    READY = "ready"
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+EDITABLE = (State.DRAFT, State.READY)
+STARTABLE = (State.READY, State.FAILED, State.CANCELLED)
+ACTIVE = (State.QUEUED, State.RUNNING)
+
+
+class Upload(BaseModel):
+    """A file that came through the form's `field`, called `name` there and `file` here."""
+
+    field: str
+    name: str
+    file: str
+
+
+class Job(BaseModel):
+    """The content of ``job.json``."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: str = FORMAT
+    format_version: int = FORMAT_VERSION
+    id: str
+    state: State = State.READING
+    title: str = "Untitled"
+    created: datetime
+    queued: datetime | None = None
+    started: datetime | None = None
+    form: dict[str, str] = {}
+    uploads: list[Upload] = []
+    methods: list[str] = []
+    tasks: int = 0
+    interruptions: int = 0
+    message: str = ""
+    email: str = ""
+    mail_due: bool = False
+    mail_outcome: str = ""
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Jobs:
+    """A folder of jobs, which one server holds at a time.
+
+    Attributes
+    ----------
+    changed : Condition
+        Guards every change of state, and is notified of each.
+    skipped : list of str
+        Why each folder that could not be loaded was left alone.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute() / "jobs"
+        self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self._lock = FileLock(self._folder / ".lock", thread_local=False)
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"Another server is using {folder}.") from None
+        self.changed = Condition()
+        self.skipped: list[str] = []
+        self._jobs: dict[str, Job] = {}
+        for abandoned in self._folder.glob(f".*{_DELETED}"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        for path in self._folder.glob("[!.]*/job.json"):
+            try:
+                self._load(path)
+            except ValueError as error:
+                self.skipped.append(f"{path} is left out: {error}")
+
+    def _load(self, path: Path) -> None:
+        stored = json.loads(path.read_bytes())
+        if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+            raise ValueError("it is not a job.")
+        if stored.get("format_version") != FORMAT_VERSION:
+            raise ValueError("it was written by a later omiparity. Upgrade to read it.")
+        job = Job.model_validate(stored | {"id": path.parent.name})
+        resumed = {State.RUNNING: State.QUEUED, State.READING: State.DRAFT}
+        self._jobs[job.id] = job.model_copy(update={"state": resumed.get(job.state, job.state)})
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def folder(self, job: Job) -> Path:
+        return self._folder / job.id
+
+    def inputs(self, job: Job) -> Path:
+        return self.folder(job) / "inputs"
+
+    def results(self, job: Job) -> Path:
+        return self.folder(job) / "results"
+
+    def tasks_done(self, job: Job) -> int:
+        return min(job.tasks, len(list((self.results(job) / "tasks").glob("*.json"))))
+
+    def get(self, name: str) -> Job:
+        """A request's name for a job is only ever a key here, never part of a path."""
+        if (job := self._jobs.get(name)) is None:
+            raise NotFound("There is no such job. It may have been deleted.")
+        return job
+
+    def newest_first(self) -> list[Job]:
+        with self.changed:
+            return sorted(self._jobs.values(), key=lambda job: job.created, reverse=True)
+
+    def waiting(self) -> list[Job]:
+        """The queued jobs, in the order in which they will run."""
+        queued = (job for job in self.newest_first() if job.state is State.QUEUED)
+        return sorted(queued, key=lambda job: job.queued or job.created)
+
+    def create(self) -> Job:
+        with self.changed:
+            if len(self._jobs) >= MOST_JOBS:
+                raise TooManyRequests(f"The server holds {MOST_JOBS:,} jobs. Delete some first.")
+            job = Job(id=secrets.token_hex(6), created=now())
+            self.folder(job).mkdir(mode=0o700)
+            self.inputs(job).mkdir()
+            return self._store(job)
+
+    def update(self, job: Job, when: Collection[State] = tuple(State), /, **changes: Any) -> Job:
+        """Change the job, provided that it is still in one of the states `when`."""
+        with self.changed:
+            return self._store(self._in_state(job, when).model_copy(update=changes))
+
+    def delete(self, job: Job) -> None:
+        with self.changed:
+            self._in_state(job, set(State) - {State.READING, State.RUNNING})
+            # Renamed first, so that a crash leaves nothing that the next start does not remove.
+            doomed = self.folder(job).rename(self._folder / f".{job.id}{_DELETED}")
+            del self._jobs[job.id]
+        shutil.rmtree(doomed)
+
+    def _in_state(self, job: Job, states: Collection[State]) -> Job:
+        current = self.get(job.id)
+        if current.state not in states:
+            raise Conflict(f"That cannot be done to a job whose state is “{current.state}”.")
+        return current
+
+    def _store(self, job: Job) -> Job:
+        write_json(self.folder(job) / "job.json", job.model_dump(mode="json"))
+        self._jobs[job.id] = job
+        self.changed.notify_all()
+        return job

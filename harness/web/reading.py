@@ -1,0 +1,133 @@
+"""Reads and checks a job's study in a process of its own, which a bad file may crash."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import BoundedSemaphore, Lock
+from typing import Any
+
+import pandas as pd
+from werkzeug.exceptions import TooManyRequests
+
+from omiparity.adapters.fitting import fit
+from omiparity.core.dataset import Dataset
+from omiparity.core.errors import InputError, RUnavailableError, listing
+from omiparity.core.files import write_json
+from omiparity.isolation import IsolatedProcess
+from omiparity.study.runner import prepare
+from omiparity.web.form import Form, view_names
+from omiparity.web.jobs import STUDY
+from omiparity.web.limits import MOST_READERS, READING_BYTES, READING_SECONDS
+
+_SUMMARY = "read.json"
+_SAMPLES = "samples.json"
+_CORNER = 4  # rows and columns that are shown of each table
+
+
+class Reader:
+    """One warm process, used by one upload at a time."""
+
+    def __init__(self) -> None:
+        self._process = IsolatedProcess()
+        self._turn = Lock()
+        self._places = BoundedSemaphore(MOST_READERS)
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """Waiting uploads must leave the server threads for its pages."""
+        if not self._places.acquire(blocking=False):
+            raise TooManyRequests("Other uploads are being read. Reload this page in a moment.")
+        try:
+            yield
+        finally:
+            self._places.release()
+
+    def read(self, folder: Path, form: Form) -> int:
+        """Check the job in `folder`, and count its tasks. A fault goes into the form's errors."""
+        try:
+            with self._turn:
+                return self._process.call(
+                    _read, folder, time_limit=READING_SECONDS, memory_limit=READING_BYTES
+                )
+        except (InputError, RUnavailableError) as error:
+            message = str(error).replace(f"{folder / 'inputs'}/", "")
+            form.errors[_field_of(message, form)] = message
+        except Exception as error:  # a crash or a limit, which must not lose the form
+            form.errors["data"] = f"The files could not be read. {error}"
+        return 0
+
+    def close(self) -> None:
+        self._process.close()
+
+
+def _field_of(message: str, form: Form) -> str:
+    """A message begins with the file, table or method that it is about."""
+    subjects = {upload.field: upload.field for upload in form.uploads}
+    for name, upload in view_names(form.uploads):
+        subjects |= dict.fromkeys((f"view {name!r}", f"cohort, view {name!r}"), upload.field)
+    subjects |= {name: name for name in form.methods}
+    for upload in sorted(form.uploads, key=lambda one: one.field != "survival"):
+        subjects.setdefault(upload.file, upload.field)  # survival is read first
+    for subject in sorted(subjects, key=len, reverse=True):
+        if re.match(rf"{re.escape(subject)}[:+ ]", message):
+            return subjects[subject]
+    return "data"
+
+
+def _read(folder: Path) -> int:
+    plan, _ = prepare(folder / "inputs" / STUDY, None)
+    (dataset,) = plan.datasets.values()
+    tables = [_described(f"View {name}", view) for name, view in dataset.views.items()]
+    for name, table in (("Survival", dataset.survival), ("Clinical", dataset.clinical)):
+        if table is not None:
+            tables.append(_described(name, table))
+    runs = [task.blank_record().title for task in plan.tasks]
+    write_json(folder / _SUMMARY, {"tables": tables, "notes": dataset.notes, "runs": runs})
+    write_json(folder / _SAMPLES, {"clinical": _clinical(dataset), "components": _axes(dataset)})
+    return len(plan.tasks)
+
+
+def _described(name: str, table: pd.DataFrame) -> dict[str, Any]:
+    corner = table.iloc[:_CORNER, :_CORNER]
+    return {
+        "name": name,
+        "shape": table.shape,
+        "missing": int(table.isna().to_numpy().sum()),
+        "columns": list(map(str, corner.columns)),
+        "more": listing(table.columns[_CORNER:]),
+        "rows": [list(map(_cell, row)) for row in corner.itertuples(name=None)],
+    }
+
+
+def _cell(value: Any) -> str:
+    return "NA" if pd.isna(value) else f"{value:.5g}" if isinstance(value, float) else str(value)
+
+
+def _clinical(dataset: Dataset) -> dict[str, dict[str, Any]]:
+    columns = () if dataset.clinical is None else dataset.clinical.items()
+    return {
+        str(name): {str(one): label for one, label in column.dropna().items()}
+        for name, column in columns
+    }
+
+
+def _axes(dataset: Dataset) -> dict[str, Sequence[float]]:
+    """Principal components, in which to draw the clusters of a method that projects nothing."""
+    for method in ("py:prcomp", "py:kpca"):
+        with suppress(InputError):
+            found = fit(method, dataset, dims=3)
+            if found.ids is not None and found.embedding is not None:
+                return dict(zip(map(str, found.ids), found.embedding.tolist(), strict=True))
+    return {}
+
+
+def summary(folder: Path) -> Any:
+    """What was read of the job in `folder`."""
+    return json.loads((folder / _SUMMARY).read_bytes())
+
+
+def samples(folder: Path) -> Any:
+    """Each sample's clinical labels and principal components."""
+    return json.loads((folder / _SAMPLES).read_bytes())
