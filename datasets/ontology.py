@@ -137,7 +137,8 @@ def _stanzas(path: Path) -> Iterator[dict[str, list[str]]]:
 
 def _read_obo(path: Path) -> tuple[dict[str, _Term], dict[str, str]]:
     """The terms in use, and the one that each identifier, present or former, stands for."""
-    terms, current = {}, {}
+    terms: dict[str, _Term] = {}
+    current: dict[str, str] = {}
     for tags in _stanzas(path):
         if "id" not in tags or tags.get("is_obsolete", [""])[0].startswith("true"):
             continue

@@ -211,7 +211,7 @@ def trees(results: Results) -> Table:
     columns = {}
     if not pairs.empty:
         columns = {"Data set": pairs["place"], "Tree": pairs["first"], "And": pairs["second"]}
-    correlation = {"Cophenetic correlation": (pairs.get("cophenetic", []), ".3f")}
+    correlation: dict[str, Any] = {"Cophenetic correlation": (pairs.get("cophenetic", []), ".3f")}
     return _table("trees", "Agreement between trees", columns | correlation)
 
 

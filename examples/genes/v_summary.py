@@ -14,7 +14,7 @@ pairs = results.table("agreement").groupby([*places, "first", "second"])["ari"].
 summary = {
     "median ARI with classes": by_place["ari"].median(),
     "best ARI": by_place["ari"].max(),
-    "median ARI between methods": pairs.groupby(places).median(),
+    "mean ARI between methods": pairs.groupby(places).mean(),
     "nnet accuracy": by_place["cv_accuracy"].max(),
 }
 print(runs["ari"].unstack(places, sort=False).dropna(how="all").round(2).to_string(), end="\n\n")

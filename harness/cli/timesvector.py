@@ -127,8 +127,8 @@ def _tables(found: "Fit") -> dict[str, str]:
 
     from omiparity.core.files import csv_text
 
-    def tabs(table: pd.DataFrame, **options: Any) -> str:
-        return str(table.to_csv(sep="\t", lineterminator="\n", **{"index": False} | options))
+    def tabs(table: pd.DataFrame, index: bool = False, **options: Any) -> str:
+        return str(table.to_csv(sep="\t", lineterminator="\n", index=index, **options))
 
     def as_r_writes(table: pd.DataFrame) -> str:
         return tabs(table, index=True, index_label=False)

@@ -4,12 +4,14 @@ A concept is a set of genes with every term that they share. Any other set of te
 genes of some concept and is less specific, so the concepts hold every optimum.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from omiparity.core.arrays import Bools, Floats, Ints
 from omiparity.core.errors import InputError
@@ -100,8 +102,11 @@ def shared_concepts(
         partner, level = pairs["partner"][cluster], pairs["level"][cluster]
         ours, theirs = background.codes == code, (others[background.genes] == partner).to_numpy()
         for row in search.describe(cluster, np.flatnonzero(ours & theirs)):
-            has = search.having(annotations.terms.index.get_indexer(pd.Index(row["terms"])))
-            supports = {"support_first": has[ours].mean(), "support_second": has[theirs].mean()}
+            has = list(search.having(row["terms"]))
+            supports = {
+                "support_first": ours[has].sum() / ours.sum(),
+                "support_second": theirs[has].sum() / theirs.sum(),
+            }
             rows.append(row | {"partner": partner, "level": level} | supports)
     return search.table(rows, ["partner", "level", "support_first", "support_second"])
 
@@ -111,32 +116,30 @@ class _Search:
         if not 1 <= most <= 1_000_000:
             raise InputError(f"max_candidates must be from 1 to 1,000,000, not {most}.")
         self.background, self.most = background, most
-        counts = background.matrix.sum(axis=0)
-        self.used = np.flatnonzero((counts > 0) & ~annotations.terms["is_root"].to_numpy())
-        self.matrix = background.matrix[:, self.used]
-        self.by_term = self.matrix.tocsc()
-        self.terms = annotations.terms.iloc[self.used]
-        self.ancestors = annotations.ancestors[self.used][:, self.used]
+        used = (background.matrix.sum(axis=0) > 0) & ~annotations.terms["is_root"].to_numpy()
+        terms = annotations.terms[used].sort_values(["namespace", "name"])
+        columns = annotations.terms.index.get_indexer(terms.index)
+        self.matrix = background.matrix[:, columns]
+        self.ids, self.names = terms.index.to_numpy(), terms["name"].to_numpy()
+        self.genes = background.genes.to_numpy()
+        self.holders = dict(zip(self.ids, _sets(self.matrix.T.tocsr()), strict=True))
+        self.ancestors = annotations.ancestors[columns][:, columns]
         self.truncated: dict[Any, int] = {}
 
-    def having(self, terms: Any) -> Bools:
-        """Which genes have all `terms`, numbered as in the annotations."""
-        columns = self.by_term[:, np.searchsorted(self.used, terms)]
-        return np.asarray(np.bincount(columns.indices, minlength=columns.shape[0]) == len(terms))
+    def having(self, terms: Iterable[str]) -> set[int]:
+        """The genes of the background that have all `terms`."""
+        return set.intersection(*sorted((self.holders[term] for term in terms), key=len))
 
     def describe(self, cluster: Any, genes: Ints) -> list[dict[str, Any]]:
         rows, least = self._optima(genes)
         if least > 2:
             self.truncated[cluster] = least
-        for row in rows:
-            terms = self.terms.iloc[row["terms"]].sort_values(["namespace", "name"])
-            row |= {
-                "cluster": cluster,
-                "terms": tuple(terms.index),
-                "description": "; ".join(terms["name"]),
-                "genes": tuple(self.background.genes[row["genes"]]),
-            }
-        return sorted(rows, key=lambda row: (row["pvalue"], -row["specificity"], row["terms"]))
+        return [
+            row | {"cluster": cluster}
+            for row in sorted(
+                rows, key=lambda row: (row["pvalue"], -row["specificity"], row["terms"])
+            )
+        ]
 
     def best_pvalue(self, genes: Ints) -> float:
         return float(min((row["pvalue"] for row in self._optima(genes)[0]), default=1.0))
@@ -159,16 +162,32 @@ class _Search:
             [np.zeros(0), *(one.sum(axis=1) for one in _shared(extents, marks))]
         )
         specificity = n_terms * (extents @ weights) / extents.sum(axis=1)
-        rows = []
-        for place in undominated(extents, specificity):
-            shared = columns[marks[extents[place]].all(axis=0)]
-            leaves = np.setdiff1d(shared, self.ancestors[shared].indices)
-            n, marked = int(extents[place].sum()), int(self.having(self.used[leaves]).sum())
-            pvalue = np.exp(log_pvalues([n], marked, len(genes), len(self.background.codes))[0])
-            counts = {"n": n, "size": len(genes), "support": n / len(genes), "n_background": marked}
-            found = {"terms": leaves, "genes": genes[extents[place]], "pvalue": pvalue}
-            rows.append(counts | found | {"specificity": specificity[place]})
+        kept = undominated(extents, specificity)
+        above, rows = self.ancestors[columns][:, columns], []
+        blocks = (block & ~(block @ above) for block in _shared(extents[kept], marks))
+        for place, leaves in zip(kept, chain.from_iterable(blocks), strict=True):
+            terms, covered = columns[leaves], genes[extents[place]]
+            n, marked = len(covered), len(self.having(self.ids[terms]))
+            rows.append(
+                {
+                    "terms": tuple(self.ids[terms]),
+                    "description": "; ".join(self.names[terms]),
+                    "n": n,
+                    "size": len(genes),
+                    "support": n / len(genes),
+                    "specificity": specificity[place],
+                    "n_background": marked,
+                    "genes": tuple(self.genes[covered]),
+                }
+            )
+        hits, holders = ([row[name] for row in rows] for name in ("n", "n_background"))
+        logs = log_pvalues(hits, holders, len(genes), len(self.genes))
+        rows = [row | {"pvalue": one} for row, one in zip(rows, np.exp(logs), strict=True)]
         return rows, least
+
+
+def _sets(rows: csr_array) -> list[set[int]]:
+    return [set(rows.indices[start:end].tolist()) for start, end in pairwise(rows.indptr)]
 
 
 def closed_sets(marks: Bools, most: int) -> tuple[Bools, int]:

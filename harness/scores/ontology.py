@@ -119,7 +119,7 @@ def coherence(
             "No term below the roots has at least two of the genes, and not all of them."
         )
     matrix, marked = background.matrix[:, tested], counts[tested].astype(np.int64)
-    xlogx = np.asarray(xlogy(np.arange(n + 1), np.arange(n + 1)))
+    xlogx: Floats = np.asarray(xlogy(np.arange(n + 1), np.arange(n + 1)), np.float64)
     fixed = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), marked
     factorials = log_factorials(n)
 

@@ -140,7 +140,7 @@ def _datasets_of(method: MethodSpec, datasets: Mapping[str, Dataset]) -> list[st
 
 def _views_of(method: MethodSpec, dataset: Dataset, datasets: Mapping[str, Dataset]) -> list[str]:
     known = [ALL_VIEWS, EACH_VIEW, *(view for one in datasets.values() for view in one.views)]
-    views = []
+    views: list[str] = []
     for name in method.views:
         if name not in known:
             raise unknown_name(f"view for {method.name}:", name, known)

@@ -11,14 +11,19 @@ from omiparity.reports.figures.drawing import Figure, Spec, mark, name, number
 PANELS = 24
 _KINDS = ("DEP", "ODEP", "SEP", "NEP")
 _TIME = name("time", "Time", scale={"type": "point", "padding": 0.2}, axis={"labelAngle": 0})
-_CONDITION = name("condition", "Condition")
-_LEVEL = "Over the gene's mean"
+_CONDITION = name("condition", "Condition", legend={"symbolOpacity": 1})
+_LEVEL = "Level"
 
 TEMPLATE: Spec = {
-    "title": {"text": "Cluster profiles: median and quartiles", "subtitle": {"expr": "remark"}},
+    "title": {
+        "text": "Cluster profiles: median and quartiles, where each gene's mean is 1",
+        "subtitle": {"expr": "remark"},
+    },
     "data": {"name": "courses"},
     "transform": [{"flatten": ["time", "low", "median", "high"]}],
-    "facet": name("panel", header={"labelPadding": 2, "labelLimit": 170}),
+    "facet": name(
+        "panel", sort={"field": "place", "op": "min"}, header={"labelPadding": 2, "labelLimit": 170}
+    ),
     "columns": 4,
     "resolve": {"scale": {"y": "independent"}},
     "spec": {
@@ -31,9 +36,9 @@ TEMPLATE: Spec = {
                 x=_TIME,
                 y=number("low", _LEVEL),
                 y2={"field": "high"},
-                fill=_CONDITION | {"legend": None},
+                color=_CONDITION,
             ),
-            mark("line", x=_TIME, y=number("median", _LEVEL), stroke=_CONDITION),
+            mark("line", x=_TIME, y=number("median", _LEVEL), color=_CONDITION),
         ],
     },
 }
@@ -74,11 +79,12 @@ def _panels(details: Mapping[str, Any], clusters: Sequence[Any], remark: str) ->
     courses = [
         {
             "panel": "{id}: {type} {odd_condition} ({size} genes)".format_map(one),
+            "place": place,
             "condition": condition,
             "time": details["times"],
             **dict(zip(("low", "median", "high"), levels, strict=True)),
         }
-        for one in clusters
+        for place, one in enumerate(clusters)
         for condition, *levels in zip(details["conditions"], *one["quartiles"], strict=True)
     ]
     return {"datasets": {"courses": courses}, "params": [{"name": "remark", "value": remark}]}

@@ -34,7 +34,7 @@ def members_of(labels: Ints) -> list[Ints]:
 def cluster_sums(x: Floats, labels: Ints) -> Floats:
     columns = x.reshape(len(x), -1).T
     sums = np.stack([np.bincount(labels, column) for column in columns], axis=1)
-    return sums.reshape(-1, *x.shape[1:])
+    return np.asarray(sums, np.float64).reshape(-1, *x.shape[1:])
 
 
 def own_distances(rows: Floats, centroids: Floats, labels: Ints) -> Floats:
