@@ -41,7 +41,7 @@ def _shares(x: Floats, name: str, notes: list[str]) -> Floats:
         x -= lowest
     if not x.any():
         raise RefusalError(f"View {name!r} holds nothing to factorise.")
-    return x / x.sum()
+    return np.asarray(x / x.sum())
 
 
 def _fit(problem: Problem, *, k: int | None, k_max: int, **settings: Any) -> Fit:

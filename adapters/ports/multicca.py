@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import svd
+from scipy.linalg import lapack, svd
 
 from omiparity.core.arrays import Floats
 
 _SETTLED = 1e-3  # the relative change of the criterion at which a component is done
+_BLOCK, _WELL_DETERMINED = 32, 1e-3
 _FIRST_CRITERION = -20.0
 _THRESHOLD_MARGIN, _THRESHOLD_PRECISION, _BISECTIONS = 1e-5, 1e-6, 149
 
@@ -17,8 +18,7 @@ def canonical_weights(
     views: Sequence[Floats], bounds: Sequence[float], count: int, niter: int
 ) -> tuple[list[Floats], Floats]:
     """Each view's weights, features × `count`, and each component's summed correlations."""
-    # The answer depends on the starts' signs, so they come from the LAPACK routine that R calls.
-    starts = [svd(x, full_matrices=False, check_finite=False)[2][:count] for x in views]
+    starts = [_principal_axes(x, count) for x in views]
     features = [np.ascontiguousarray(x.T) for x in views]
     found = [np.zeros((count, x.shape[1])) for x in views]
     overlaps = np.zeros((len(views), len(views), count))
@@ -44,6 +44,18 @@ def canonical_weights(
         overlaps[:, :, component] = np.array(scores) @ np.array(scores).T
         correlations[component] = sum(_correlation(scores[a], scores[b]) for a, b in pairs)
     return [w.T for w in found], correlations
+
+
+def _principal_axes(x: Floats, count: int) -> Floats:
+    """The first right singular vectors, as rows, with the signs of R's ``svd``: they matter."""
+    n, p = x.shape
+    if p >= 2 * n:
+        # LAPACK reduces so wide a matrix to this triangle too, but then forms every vector.
+        triangle = np.triu(lapack.dgeqrt(min(_BLOCK, n), x.T)[0][:n]).T
+        left, values, _ = svd(triangle, check_finite=False)
+        if values[count - 1] > _WELL_DETERMINED * values[0]:
+            return np.asarray((left[:, :count] / values[:count]).T @ x)
+    return np.asarray(svd(x, full_matrices=False, check_finite=False)[2][:count])
 
 
 def sparse_direction(pull: Floats, bound: float) -> Floats:

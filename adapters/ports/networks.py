@@ -8,7 +8,7 @@ import numpy as np
 from omiparity.adapters.numerics.eigen import top_eigenpairs
 from omiparity.adapters.numerics.nearest import nearest
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import kernel, threaded_map
+from omiparity.core.compiled import inlined, lean_kernel, threaded_map
 from omiparity.core.errors import RefusalError
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -63,7 +63,7 @@ def _strongest_links(network: Floats, count: int) -> tuple[Ints, Floats]:
     return np.pad(places, padding), np.pad(weights / weights.sum(axis=1, keepdims=True), padding)
 
 
-@kernel
+@inlined
 def _mix(places: Ints, weights: Floats, rows: Floats, out: Floats) -> None:
     """A weighted sum of some of the `rows`."""
     for column in range(len(out)):
@@ -76,7 +76,7 @@ def _mix(places: Ints, weights: Floats, rows: Floats, out: Floats) -> None:
             out[column] += wa * a[column] + wb * b[column] + (wc * c[column] + wd * d[column])
 
 
-@kernel
+@lean_kernel
 def _diffuse(
     places: Ints, weights: Floats, network: Floats, out: Floats, strip: Floats, turned: Floats
 ) -> None:
@@ -96,7 +96,7 @@ def _diffuse(
                 out[column, row] = out[row, column]
 
 
-@kernel
+@lean_kernel
 def _balance(network: Floats, scales: Floats) -> None:
     """Give each row half on its diagonal and half elsewhere, and then restore the symmetry."""
     n = len(network)

@@ -50,7 +50,7 @@ class Graph:
         return int(sparse.csgraph.connected_components(self.adjacency, directed=False)[0])
 
     def centred(self, y: Floats) -> Floats:
-        return y - self.degrees @ y / self.degrees.sum()
+        return np.asarray(y - self.degrees @ y / self.degrees.sum())
 
     def forms(self, y: Floats) -> tuple[Floats, Floats]:
         """YᵀLY and YᵀDY."""
@@ -120,7 +120,7 @@ class Alternation:
     @cached_property
     def _eigenmap(self) -> Floats:
         y = self.graph.eigenmap(self.dims)
-        return y - y.mean(axis=0)
+        return np.asarray(y - y.mean(axis=0))
 
     def _of_full_rank(self, centred: Floats) -> tuple[Floats, int] | None:
         """Such a kernel can reach any coordinates, so they are the graph's own eigenmap."""

@@ -68,7 +68,7 @@ def command(
         for one in KERNEL_PARAMS
     }
     check_kernel_params(settings, has_features=kind != "kernel")
-    views = _shared(_read(files, kind, ids and read_ids(ids), read))
+    views = _shared(_read(files, kind, read_ids(ids) if ids else None, read))
     require_pairs_fit(views.n, copies=4 + len(files) * (5 if settings["kernel"] == "grid" else 1))
     names, id_file = list(views.ids or numbered_ids(views.n)), out / ID_FILE
     if broken := [name for name in names if len(name.splitlines()) != 1]:
@@ -82,7 +82,7 @@ def command(
     write_whole(id_file, "".join(f"{name}\n" for name in names))
     for path, matrix in kernels.items():
         content = BytesIO()
-        savemat(content, {"kernel": matrix}, format="5")
+        savemat(content, {"kernel": matrix}, format="5")  # type: ignore[arg-type]
         write_whole(path, content.getvalue())
     if as_json:
         print_json({"kernels": list(map(str, kernels)), "ids": str(id_file), "samples": views.n})

@@ -14,10 +14,10 @@ def three_views(n, p):
     return {f"view{seed}": blobs(n, p, 5, spread=0.3, seed=seed) for seed in range(3)}
 
 
-def race_r(race, name, n, p, goal, note="", **params):
+def race_r(race, name, n, p, goal, **params):
     views = three_views(n, p)
     ours, r = (partial(op.fit, f"{e}:{name}", views, seed=1, **params) for e in ("py", "r"))
-    fit = race(f"`{name}`, {n:,} patients, 3 × {p:,} features{note}", ours, {"R": r}, ("R", goal))
+    fit = race(f"`{name}`, {n:,} patients, 3 × {p:,} features", ours, {"R": r}, ("R", goal))
     assert len(fit.labels) == n
 
 
@@ -31,9 +31,9 @@ def test_networks(race, name, n, p, goal):
 
 
 @pytest.mark.live_r("PMA", "cluster")
-@pytest.mark.parametrize(("n", "p", "dims", "goal"), [(600, 2000, 6, 5), (100, 200, 15, 2)])
-def test_mcca(race, n, p, dims, goal):
-    race_r(race, "mcca", n, p, goal, f", {dims} components", dims=dims)
+@pytest.mark.parametrize(("n", "p", "goal"), [(600, 2000, 5), (100, 200, 2)])
+def test_mcca(race, n, p, goal):
+    race_r(race, "mcca", n, p, goal, dims=10)
 
 
 @pytest.mark.parametrize("precomputed", [False, True])
