@@ -51,7 +51,8 @@ def interpreted(fit: Fit, n: int, ids: Ids | None = None) -> Fit:
     values = fit.fields()
     if isinstance(table := values.get(BARE), pd.DataFrame) and set(LABEL_NAMES) & set(table):
         named = (name for name in table if ids and set(table[name].astype(str)) == set(ids))
-        values = dict((table.set_index(key) if (key := next(named, None)) else table).items())
+        table = table.set_index(column) if (column := next(named, None)) else table
+        values = {str(name): column_values for name, column_values in table.items()}
     for key in values.keys() & {*LABEL_NAMES, "embedding", BARE}:
         values[key] = _in_order_of(ids, values[key])
     labels = embedding = None

@@ -57,7 +57,7 @@ class RStream:
         """``sample(x, size, replace)``: from 1…`x` for a number, or else from the items of `x`."""
         if np.ndim(x) > 0:
             items = np.asarray(x)
-            return items.take(self.sample(len(items), size, replace) - 1, axis=0)
+            return np.asarray(items[self.sample(len(items), size, replace) - 1])
         n = _count(x, "x")
         size = n if size is None else _count(size, "size")
         if n > _LARGEST_POPULATION or (size > n and (n == 0 or not replace)):

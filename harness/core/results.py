@@ -199,7 +199,12 @@ def settings_text(params: Mapping[str, Any]) -> str:
 
 def _with_whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
     """Counts stay integers beside missing values, and other numbers are floats."""
-    kinds = {"integer": "Int64", "floating": float, "mixed-integer-float": float, "empty": float}
+    kinds: dict[str, Any] = {
+        "integer": "Int64",
+        "floating": float,
+        "mixed-integer-float": float,
+        "empty": float,
+    }
     found = {name: pd.api.types.infer_dtype(column.dropna()) for name, column in table.items()}
     chosen = {name: kinds[kind] for name, kind in found.items() if kind in kinds}
     return table.astype(chosen).infer_objects()

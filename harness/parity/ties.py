@@ -43,8 +43,10 @@ def _at_row(row: int, problem: Problem, lies: str) -> str:
             gaps = x.square()[row]
         elif isinstance(x, Kernel):
             gaps = x.matrix.diagonal() + x.matrix[row, row] - 2 * x.matrix[row]
-        else:
+        elif isinstance(x, np.ndarray):
             gaps = np.sqrt(np.square(x - x[row]).sum(axis=1))
+        else:
+            return ""
     others = np.array([other for other in np.argsort(gaps, kind="stable") if other != row])
     name = problem.row_name
     if len(others) == 0 or not np.isfinite(gaps).all():

@@ -132,7 +132,7 @@ def _split(problem: Problem, training: Ints, held_out: Ints) -> tuple[Problem, F
     ids = problem.ids and tuple(problem.ids[row] for row in training)
     if isinstance(x, np.ndarray):
         return replace(problem, x=x[training], ids=ids), x[held_out]
-    square = x.square() if isinstance(x, Distances) else x.matrix
+    square = x.square() if isinstance(x, Distances) else problem.numbers
     return replace(problem, x=x.subset(training), ids=ids), square[np.ix_(held_out, training)]
 
 

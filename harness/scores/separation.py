@@ -10,7 +10,7 @@ from omiparity.adapters.ports.silhouette import silhouette_widths
 from omiparity.adapters.problem import as_problem
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
-from omiparity.core.precomputed import Distances, Kernel
+from omiparity.core.precomputed import Distances
 from omiparity.scores.alignment import aligned
 
 
@@ -32,7 +32,7 @@ def silhouette(x: Any, labels: Any, *, metric: str = "euclidean") -> "pd.Series[
     """
     problem, metric = as_problem(x), METRIC.checked(metric, "silhouette")
     data = problem.x
-    if isinstance(data, Kernel):
+    if not isinstance(data, np.ndarray | Distances):
         raise InputError("Silhouette widths need observations or distances, not a kernel.")
     places = Fit(labels=np.arange(len(data)), ids=problem.ids)
     columns, _ = aligned({"labels": labels, "the data": places})

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
@@ -24,8 +25,10 @@ _MOST_TREES, _MOST_LEAVES = 12, 2000
 def compare_methods(
     results: Results, datasets: Mapping[str, Dataset], study: Study
 ) -> dict[str, list[dict[str, Any]]]:
-    labels = {row: record.labels_by_id() for row, record in enumerate(results.records)}
-    board = leaderboard(results.scores, labels.get, datasets, study.scores, study.seeds[0])
+    def labels_of(row: Any) -> "pd.Series[Any] | None":
+        return results.records[int(row)].labels_by_id()
+
+    board = leaderboard(results.scores, labels_of, datasets, study.scores, study.seeds[0])
     tables: dict[str, list[dict[str, Any]]] = plain(board)
     return tables | {"trees": list(_between_trees(results))}
 

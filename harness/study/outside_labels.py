@@ -22,6 +22,7 @@ def outside_labels(method: MethodSpec, dataset: Dataset, folder: Path) -> "pd.Se
     samples = dict.fromkeys(name for view in dataset.views.values() for name in view.index)
     ours = pd.Series(list(samples), index=list(samples))
     matched, notes = match_identifiers({dataset.name: ours, path: labels}, tissue="all")
-    spelled = matched[path].set_axis(matched[dataset.name][matched[path].index].tolist())
+    labelled: pd.Series[Any] = matched[path]
+    spelled = labelled.set_axis(matched[dataset.name][labelled.index].tolist())
     spelled.attrs = {"notes": (*labels.attrs["notes"], *notes)}
     return spelled

@@ -66,7 +66,8 @@ def owned(folder: Path, on_wait: Callable[[], object]) -> Iterator[None]:
 
 def reusable_records(folder: Path, tasks: Sequence[Task]) -> dict[str, Record]:
     """Stored records that are still right. A crash or a limit may have been the machine's doing."""
-    records, digests = {}, {}
+    records = {}
+    digests: dict[str, str] = {}
     for task in tasks:
         try:
             record = Record.read(record_path(folder, task.key))

@@ -71,4 +71,4 @@ def mark(kind: str, look: Spec | None = None, **encoding: Any) -> Spec:
 
 def browser_script() -> str:
     """Vega, Vega-Lite and Vega-Embed as one script that loads nothing."""
-    return vl_convert.javascript_bundle()
+    return vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default

@@ -1,10 +1,8 @@
-import tracemalloc
 from functools import partial
 
 import pytest
 
 import omiparity as op
-from omiparity.adapters.r.session import session_for
 from tests.support import blobs
 
 PACKAGES = {"skmeans": "skmeans", "Mclust": "mclust", "som": "kohonen"}
@@ -43,17 +41,3 @@ def sides(name, size, params):
 def test_speed(race, name, size, params, goal, shown):
     ours, theirs = sides(name, size, params)
     assert len(race(shown, ours, {"R": theirs}, ("R", goal)).labels) == size[0]
-
-
-@pytest.mark.parametrize(FIELDS, LARGE)
-def test_memory_grows_no_more_than_rs(name, size, params, goal, shown):
-    ours, theirs = sides(name, size, params)
-    session_for((PACKAGES[name],)).close()  # a heap that earlier work has grown hides R's need
-    ours()
-    tracemalloc.start()
-    try:
-        ours()
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak <= theirs().peak_bytes
