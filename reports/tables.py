@@ -54,12 +54,12 @@ _FUNCTIONS = {
 }
 _CONCEPTS = {
     "cluster": ("Cluster", ""),
-    "description": ("Concept", ""),
     "n": ("Genes", "d"),
     "support": ("Support", ".2f"),
     "specificity": ("Specificity", ".2f"),
     "pvalue": ("Raw p (optimistic)", "p"),
     "calibrated": ("Calibrated p", "p"),
+    "description": ("Concept", ""),
 }
 
 
