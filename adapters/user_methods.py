@@ -21,13 +21,13 @@ from numba.core.event import install_timer
 
 from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.r.reference import r_input
-from omiparity.adapters.r.session import Call, Session, session_for
+from omiparity.adapters.r.reference import NeedsR, r_input
+from omiparity.adapters.r.session import Call
 from omiparity.adapters.r.values import WithAttributes
 from omiparity.adapters.registry import all_methods, find_method
 from omiparity.adapters.spec import Gives, Spec, Takes
 from omiparity.adapters.user_results import as_returned, interpreted, python_name
-from omiparity.core.errors import InputError, RefusalError, RUnavailableError
+from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
 
@@ -248,7 +248,7 @@ def port_input(problem: Problem) -> Any:
 
 
 @dataclass(frozen=True)
-class RFunction(UserMethod):
+class RFunction(NeedsR, UserMethod):
     """``package::function``, or the function of that name in `script`."""
 
     function: str
@@ -276,16 +276,6 @@ class RFunction(UserMethod):
 
     def source_files(self) -> tuple[Path, ...]:
         return self.scripts
-
-    def session(self) -> Session:
-        return session_for(self.needs, self.environment)
-
-    def unavailable(self) -> str | None:
-        try:
-            self.session()
-        except RUnavailableError as error:
-            return str(error)
-        return None
 
     def r_arguments(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """`params` under the function's own names, such as ``iter.max`` for ``iter_max``."""

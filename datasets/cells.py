@@ -100,7 +100,9 @@ class Notation:
             column = arrow_csv.read_csv(
                 pa.py_buffer(lines.encode()),
                 arrow_csv.ReadOptions(use_threads=False, column_names=["value"]),
-                arrow_csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
+                arrow_csv.ParseOptions(
+                    delimiter="\x1f", quote_char=False, ignore_empty_lines=False
+                ),
                 arrow_csv.ConvertOptions(
                     column_types={"value": pa.float64()},
                     null_values=[code.replace(self.decimal, ".") for code in self.missing],

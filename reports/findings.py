@@ -16,6 +16,7 @@ _LEVEL = 0.05
 _OTHER_SCORES = {
     "silhouette": "Silhouette widths use Euclidean distances on the joined views for every method.",
     "ari": "Agreement with known classes is the adjusted Rand index (ARI) and NMI.",
+    "go_coherence": "Gene Ontology coherence was calibrated on random clusterings of equal sizes.",
     "cv_accuracy": "Supervised methods were scored by stratified five-fold cross-validation.",
 }
 _WORST = "A run without a score counts as the worst value in its method's median."

@@ -128,6 +128,8 @@ def leaderboard(results: Results) -> Table:
         if score == SURVIVAL:
             columns |= {"p from": (rows["low"], "p"), "p to": (rows["high"], "p")}
             columns["Best at"] = _best_settings(results).reindex(index)
+    if "cv_accuracy" in runs:
+        columns[SCORE_NAMES["cv_accuracy"]] = groups["cv_accuracy"].median(), ".3f"
     columns |= {"Seconds": (groups["seconds"].median(), "size"), "Runs": (groups.size(), "d")}
     columns["Failed"] = failed, "d"
     return _table("leaderboard", "Leaderboard", columns)
@@ -170,7 +172,7 @@ def parity(results: Results) -> Table:
                 "Reference": reference,
                 "Verdict": str(verdicts[0]),
                 "Runs": ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts),
-                "R was": " and ".join(sorted({one.source for _, one in runs})),
+                "Reference was": " and ".join(sorted({one.source for _, one in runs})),
                 "Required": "yes" if any(one.required for _, one in runs) else "no",
             }
         )

@@ -27,6 +27,8 @@ def shown(value: Any, form: str = "") -> str:
     if form == "yes":
         return "yes" if value else "no"
     if form == "p":
+        if value == 0:
+            return "0"
         # A third digit is kept where two would round across the usual threshold.
         digits = 3 if f"{value:.2g}" == "0.05" else 2
         return f"{value:.1e}" if value < 0.001 else f"{value:#.{digits}g}"

@@ -1,5 +1,6 @@
 """The ``r:`` engine: methods that call the real R function."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -21,8 +22,28 @@ from omiparity.core.precomputed import Distances, Kernel
 _SHARED_SCRIPT = Path(__file__).with_name("shared.R")
 
 
+class NeedsR(ABC):
+    """What runs in the first R that has the packages which it needs."""
+
+    environment: str | None
+
+    @property
+    @abstractmethod
+    def needs(self) -> tuple[str, ...]: ...
+
+    def session(self) -> Session:
+        return session_for(self.needs, self.environment)
+
+    def unavailable(self) -> str | None:
+        try:
+            self.session()
+        except RUnavailableError as error:
+            return str(error)
+        return None
+
+
 @dataclass(frozen=True)
-class RMethod(Method):
+class RMethod(NeedsR, Method):
     """A method whose R side is the ``.R`` file beside the module that declares it.
 
     That script defines ``fit(x, ...)``, which gets every declared parameter (and ``y``, if the
@@ -58,16 +79,6 @@ class RMethod(Method):
     @property
     def needs(self) -> tuple[str, ...]:
         return self.function.partition("::")[0], *self.packages
-
-    def session(self) -> Session:
-        return session_for(self.needs, self.environment)
-
-    def unavailable(self) -> str | None:
-        try:
-            self.session()
-        except RUnavailableError as error:
-            return str(error)
-        return None
 
     def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
         session = self.session()

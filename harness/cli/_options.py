@@ -30,6 +30,14 @@ def _value(text: str) -> Any:
         return text
 
 
+def read_option(example: str) -> Any:
+    """``--read``, with an example that suits the command."""
+    meaning = f"How to read the files, such as {example}. May be repeated."
+    return click.option(
+        "--read", multiple=True, metavar="NAME=VALUE", callback=_settings, help=meaning
+    )
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 set_option = click.option(
     "--set",

@@ -65,7 +65,7 @@ def _print_summary(results: "Results") -> None:
     if len(board.frame) > _MOST_ROWS and not tables.mean_ranks(results).frame.empty:
         board = tables.mean_ranks(results)
     brief = board.without("p from", "p to", "Runs", "Failed", "Best at")
-    for table in (brief, tables.parity(results).without("R was", "Required")):
+    for table in (brief, tables.parity(results).without("Reference was", "Required")):
         if not table.frame.empty:
             print_table(table.headers, table.texts())
             click.echo()

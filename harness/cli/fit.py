@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from omiparity.cli._options import EXISTING_FILE, FOLDER, _settings, json_option, set_option
+from omiparity.cli._options import EXISTING_FILE, FOLDER, json_option, read_option, set_option
 from omiparity.cli._output import print_json, say
 from omiparity.core.errors import InputError
 
@@ -36,13 +36,7 @@ if TYPE_CHECKING:
     help="The kernels' samples, one to a line. By default sample_ids.txt beside a MAT file.",
 )
 @click.option("--y", "targets", type=EXISTING_FILE, help="Known labels, for a supervised method.")
-@click.option(
-    "--read",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=_settings,
-    help="How to read the files, such as samples=columns. May be repeated.",
-)
+@read_option("samples=columns")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Stop an r: method after this.")
 @click.option(
     "--out",
@@ -78,6 +72,9 @@ def command(
     say(f"{result.method} took {result.seconds:.3g} s{drawn}.")
     table, everything = _by_row(result), _everything(result)
     if out is not None:
+        if (out / "fit.json").exists():  # an earlier fit's tables must not pass for this one's
+            for name in ("fit.csv", "clusters.csv", "dimensions.csv"):
+                (out / name).unlink(missing_ok=True)
         write_json(out / "fit.json", everything)
         if table is not None:
             write_whole(out / "fit.csv", csv_text(table))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from omiparity.cli._options import EXISTING_FILE, FOLDER, _settings, json_option
+from omiparity.cli._options import EXISTING_FILE, FOLDER, json_option, read_option
 from omiparity.cli._output import print_json, say
 from omiparity.core.errors import InputError, listing
 
@@ -36,13 +36,7 @@ if TYPE_CHECKING:
 @click.option("--degree", type=int, help="Of the polynomial kernel. By default 3.")
 @click.option("--coef0", type=float, help="The polynomial kernel's constant. By default 0.")
 @click.option("--ids", type=EXISTING_FILE, help="Identifiers for unlabelled files, one to a line.")
-@click.option(
-    "--read",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=_settings,
-    help="How to read the files, such as samples=columns. May be repeated.",
-)
+@read_option("samples=columns")
 @json_option
 def command(
     files: tuple[Path, ...],

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from omiparity.cli._options import EXISTING_FILE, FOLDER, _settings, json_option, set_option
+from omiparity.cli._options import EXISTING_FILE, FOLDER, json_option, read_option, set_option
 from omiparity.cli._output import print_json, say
 
 
@@ -23,13 +23,7 @@ def _pairs(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dic
 @click.option("--dataset", metavar="NAME", help="A bundled cohort, instead of FILES.")
 @click.option("--survival", type=EXISTING_FILE, help="To see whether a difference matters.")
 @click.option("--clinical", type=EXISTING_FILE, help="Likewise.")
-@click.option(
-    "--read",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=_settings,
-    help="How to read FILES, such as samples=columns; or survival.time=OS. May be repeated.",
-)
+@read_option("samples=columns or survival.time=OS")
 @set_option
 @click.option("--seed", "seed", type=int, multiple=True, default=[1], help="May be repeated.")
 @click.option("--battery/--no-battery", default=True, help="Also run the battery of hard inputs.")

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from omiparity.cli import FAILED
-from omiparity.cli._options import EXISTING_FILE, _settings, json_option, set_option
+from omiparity.cli._options import EXISTING_FILE, json_option, read_option, set_option
 from omiparity.cli._output import print_json, print_table, say
 from omiparity.core.errors import InputError, unknown_name
 
@@ -33,13 +33,7 @@ _SCORES = {
 @click.option("--classes", type=EXISTING_FILE, help="Known classes, for ARI and NMI.")
 @click.option("--data", type=EXISTING_FILE, help="The clustered matrix, for the silhouette.")
 @click.option("--column", help="The column of LABELS to score, if it has several.")
-@click.option(
-    "--read",
-    multiple=True,
-    metavar="FILE.NAME=VALUE",
-    callback=_settings,
-    help="How to read a file, such as survival.time=PFI.time. May be repeated.",
-)
+@read_option("survival.time=PFI.time")
 @click.option("--seed", type=int, default=0, show_default=True, help="For the permutations.")
 @set_option
 @json_option

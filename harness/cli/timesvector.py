@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from omiparity.cli._options import EXISTING_FILE, FOLDER, _settings, _value, json_option, set_option
+from omiparity.cli._options import (
+    EXISTING_FILE,
+    FOLDER,
+    _value,
+    json_option,
+    read_option,
+    set_option,
+)
 from omiparity.cli._output import print_json, print_table, say
 from omiparity.core.errors import InputError, listing
 
@@ -29,13 +36,7 @@ _SUMMARY = "timesvector.json"
 @click.option("--clusters", type=EXISTING_FILE, help="Classify this partition.")
 @click.option("--seed", type=int, default=1, show_default=True, help="As in set.seed.")
 @click.option("--plots/--no-plots", default=True, help="Whether to draw the clusters' profiles.")
-@click.option(
-    "--read",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=_settings,
-    help="How to read the genes' file, such as decimal=','. May be repeated.",
-)
+@read_option("decimal=','")
 @set_option
 @json_option
 def command(

@@ -26,7 +26,7 @@ def cause_of_numbers(ours: Floats, theirs: Floats) -> str:
     """A relation between two arrays of one shape that holds for every element, if one does."""
     if np.isnan(ours).all():
         return "every value of the port is NaN"
-    if ours.ndim == 2 and ours.shape == ours.shape[::-1] and _close(ours.T, theirs):
+    if ours.ndim == 2 and ours.shape == ours.shape[::-1] and _is_transposed(ours, theirs):
         return "it is transposed"
     if (np.isnan(ours) != np.isnan(theirs)).any():
         return "the two sides treat missing values differently"
@@ -35,6 +35,10 @@ def cause_of_numbers(ours: Floats, theirs: Floats) -> str:
         return ""
     with np.errstate(all="ignore"):
         return _relation(ours[usable], theirs[usable])
+
+
+def _is_transposed(ours: Floats, theirs: Floats) -> bool:
+    return _close(ours.T, theirs) and not _close(ours, theirs)
 
 
 def _relation(ours: Floats, theirs: Floats) -> str:

@@ -108,14 +108,17 @@ def stability(
     fit: Fit | None = None,
     y: Any = None,
     time_limit: float | None = None,
-    **params: Any,
+    params: Mapping[str, Any] | None = None,
+    **more_params: Any,
 ) -> Stability:
     """Fit again and again, and see whether the clusters of the full fit come back.
 
     Parameters
     ----------
-    method, x, y, time_limit, **params
+    method, x, y, time_limit, **more_params
         As in :func:`fit`.
+    params : mapping, optional
+        Parameters of the method whose names this function uses itself.
     seed : int, optional
         The full fit's seed. The subsamples are those that ``fpc::clusterboot`` draws with it for
         a method that is not random. Each refit of a random method has a seed of its own.
@@ -142,6 +145,7 @@ def stability(
     seed = checked_seed(seed_or_drawn(seed))
     method, problem = as_method(method), as_problem(x, y)
     problem = problem.posed_for(method.spec, method.name)
+    params = {**(params or {}), **more_params}
     arrays = {param.name for param in method.spec.params if param.kind is np.ndarray}
     params |= {name: np.asarray(params[name]) for name in arrays if type(params.get(name)) is list}
     if over != "features":

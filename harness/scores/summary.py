@@ -26,7 +26,7 @@ from omiparity.scores.resampling import MAX_RESAMPLES
 from omiparity.scores.separation import silhouette
 from omiparity.scores.subsampling import N_SUBSAMPLES, stability
 from omiparity.scores.survival import logrank
-from omiparity.scores.variables import without_missing
+from omiparity.scores.variables import outcome_columns, without_missing
 
 LABEL_COLUMNS = (
     *("n_clusters", "smallest_cluster"),
@@ -206,7 +206,9 @@ def score_stability(
 
     def part() -> _Scored:
         options = settings.model_dump(include={"over", "n_subsamples", "fraction"})
-        found = stability(method, x, seed=seed, fit=fit, time_limit=time_limit, **options, **params)
+        found = stability(
+            method, x, seed=seed, fit=fit, time_limit=time_limit, params=params, **options
+        )
         columns = {
             "stability": found.mean,
             "stability_ari": found.ari,
@@ -278,14 +280,18 @@ def _survival(labels: Any, dataset: Dataset, settings: ScoreSettings, seed: int)
 
 def _clinical(labels: Any, dataset: Dataset, settings: ScoreSettings, seed: int) -> _Scored:
     names = {"variables", "correction", "alpha", "n_resamples", "max_resamples"}
-    table = enrichment(dataset.clinical, labels, seed=seed, **settings.model_dump(include=names))
-    n_tested = int((table["skipped"] == "").sum())
+    clinical, survival = dataset.clinical, dataset.survival
+    assert clinical is not None
+    outcomes = [] if survival is None else outcome_columns(clinical, survival)
+    options = settings.model_dump(include=names)
+    table = enrichment(clinical, labels, seed=seed, outcomes=outcomes, **options)
+    n_tested, cautions = int((table["skipped"] == "").sum()), table.attrs["warnings"]
     columns = {
-        "n_enriched": table["enriched"].sum() if n_tested else None,
+        "n_enriched": table["enriched"].sum() if n_tested and not cautions else None,
         "n_tested": n_tested,
         "enriched": "; ".join(map(str, table.index[table["enriched"]])),
         "clinical_left_out": table.attrs["n_left_out"],
-        "notes": () if n_tested else ("No variable could be tested.",),
+        "notes": cautions if n_tested else ("No variable could be tested.",),
     }
     return columns, {"enrichment": table.reset_index()}
 

@@ -35,6 +35,7 @@ _NOT_LABELS = {
         r"|\b(days|months|time) to (?!birth)"
     ),
 }
+_FEWEST_ALIKE = 10  # patients; with fewer, a variable could mirror the events by chance
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ t].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 
 
@@ -95,12 +96,17 @@ def _refuse_by_name(name: str) -> None:
             raise RefusalError(f"its name is that of {kind}")
 
 
-def repeats_outcome(column: "pd.Series[Any]", survival: pd.DataFrame) -> bool:
-    """Whether a column, whatever its name, holds the survival times or recodes the events."""
-    values = without_missing(column).to_frame("value").join(survival, how="inner").dropna()
-    if values["value"].nunique() < 2:
-        return False
-    recodes = values["value"].nunique() == values["event"].nunique() == 2 and (
-        len(values[["value", "event"]].drop_duplicates()) == 2
-    )
-    return recodes or bool((values["value"] == values["time"]).all())
+def outcome_columns(clinical: pd.DataFrame, survival: pd.DataFrame) -> list[str]:
+    """The columns that, whatever their names, hold the survival times or recode the events."""
+    time, event = survival.reindex(clinical.index)[["time", "event"]].to_numpy(np.float64).T
+    found = []
+    for name, column in clinical.items():
+        codes = pd.factorize(column)[0]
+        known = (codes >= 0) & ~np.isnan(event)
+        if known.sum() < _FEWEST_ALIKE:
+            continue
+        kinds = [len(np.unique(one[known])) for one in (codes, event, 2 * codes + event)]
+        is_time = column.dtype.kind in "iuf" and (column[known] == time[known]).all()
+        if is_time or kinds == [2, 2, 2]:
+            found.append(str(name))
+    return found

@@ -44,6 +44,8 @@ class MethodSpec(Settings):
             raise InputError(f"Set {name!r} as {_RESERVED[name]!r}, at the top of the study.")
         if self.labels is not None and (self.params or self.grid or self.reference):
             raise InputError("Labels made elsewhere take no params, grid or reference.")
+        if self.reference == self.name:
+            raise InputError(f"{self.name} cannot be its own reference.")
         if self.labels is None and self.column is not None:
             raise InputError(
                 "column chooses among the columns of a labels file, and there is none."
@@ -60,9 +62,9 @@ class Options(Settings):
     """The settings that every task shares."""
 
     scores: ScoreSettings = ScoreSettings()
-    tolerance: float = Field(default=DEFAULT_TOLERANCE, ge=0, lt=1)
+    tolerance: float = Field(default=DEFAULT_TOLERANCE, ge=0, lt=1, strict=True)
     allow_undecidable: bool = False
-    time_limit: float | None = Field(default=None, gt=0, le=1e6)
+    time_limit: float | None = Field(default=None, gt=0, le=1e6, strict=True)
     memory_limit: ByteSize | None = Field(default=None, ge=100_000_000)
 
 

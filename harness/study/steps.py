@@ -20,7 +20,6 @@ from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
 from omiparity.parity.comparison import Comparison
 from omiparity.parity.judging import Outcome, judge
-from omiparity.reports.figures.profiles import profile_details
 from omiparity.scores.cross_validation import cross_validate
 from omiparity.scores.summary import LabelScores, score_labels, score_silhouette, score_stability
 from omiparity.study.fingerprints import software_digest, used_files
@@ -37,7 +36,6 @@ class _Held:
     dataset: Dataset = field(default_factory=lambda: Dataset("", {}))
     problems: dict[tuple[str, bool], Problem] = field(default_factory=dict)
     distances: dict[str, Distances] = field(default_factory=dict)
-    profiles: dict[str, dict[str, Any]] = field(default_factory=dict)  # of the last fit, by task
 
 
 @cache
@@ -76,8 +74,6 @@ def fit(task: Task, name: str) -> Fit:
     growth: list[int] = []
     with peak_memory(growth.append):
         result = fit_problem(method, problem, task.params, task.seed)
-    if name == task.method and {"profiles", "cluster_type"} <= result.values.keys():
-        _held().profiles = {task.key: {"profiles": profile_details(result.values)}}
     peak_bytes = result.peak_bytes if needs_r(name) else max(growth, default=None)
     return replace(result, predictor=None, transformer=None, peak_bytes=peak_bytes)
 
@@ -100,7 +96,6 @@ def scores(task: Task, labels: "pd.Series[Any] | None") -> LabelScores:
     if labels is None:
         return LabelScores({"notes": ""}, {})
     found_scores = score_labels(labels, dataset, task.options.scores, task.seed)
-    found_scores |= LabelScores({"notes": ""}, _held().profiles.pop(task.key, {}))
     distances = _distances(task)
     return found_scores if distances is None else found_scores | score_silhouette(distances, labels)
 

@@ -17,6 +17,7 @@ from omiparity.isolation import IsolatedProcess
 from omiparity.parity.judging import Outcome
 from omiparity.parity.movement import ROUNDS
 from omiparity.parity.trees import as_merge
+from omiparity.reports.figures.profiles import profile_details
 from omiparity.scores.summary import LabelScores
 from omiparity.study import steps
 from omiparity.study.fingerprints import watch_code
@@ -206,6 +207,8 @@ class _Attempt:
         for part in filter(None, found):
             total |= part
         self.record.scores, self.record.details = total.columns, total.details
+        if fit is not None and {"profiles", "cluster_type"} <= fit.values.keys():
+            self.record.details["profiles"] = plain(profile_details(fit.values))
 
 
 def _larger(a: int | None, b: int | None) -> int | None:

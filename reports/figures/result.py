@@ -62,7 +62,7 @@ TEMPLATES: dict[str, Spec] = {
                 "text",
                 x=number("time", scale=_TIME_SCALE, axis=None),
                 y=name(
-                    "cluster", "At risk", axis={"domain": False, "ticks": False, "labelPadding": 14}
+                    "cluster", "At risk", axis={"domain": False, "ticks": False, "labelPadding": 20}
                 ),
                 text=number("n"),
                 color=_CLUSTER,

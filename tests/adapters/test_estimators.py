@@ -85,9 +85,17 @@ def test_refusals_name_their_cause(estimator, params, message):
         op.fit(estimator, X, **params)
 
 
+# One needs two views, and the other the conditions and times of its columns.
+NO_BARE_MATRIX = ("mcca", "timesvector")
+
+
 @pytest.mark.parametrize(
     "method",
-    [one for one in all_methods().values() if one.engine == "py" and one.spec.gives != "values"],
+    [
+        one
+        for one in all_methods().values()
+        if one.engine == "py" and one.spec.gives != "values" and one.spec.name not in NO_BARE_MATRIX
+    ],
     ids=lambda method: method.name,
 )
 def test_every_clusterer_and_embedding_works_cloned_in_a_pipeline(method):

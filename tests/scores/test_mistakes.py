@@ -6,6 +6,7 @@ import pytest
 
 import omiparity as op
 from omiparity.scores.leaderboard import leaderboard
+from omiparity.scores.summary import ScoreSettings, score_labels
 
 LABELS = np.arange(20) % 2
 
@@ -48,3 +49,20 @@ def test_zero_days_to_death_for_the_living_is_a_question(tmp_path):
 def test_unknown_is_no_cluster(tmp_path):
     (tmp_path / "labels.csv").write_text("id,cluster\na,1\nb,Unknown\nc,2\n")
     assert op.datasets.read_labels(tmp_path / "labels.csv").to_dict() == {"a": 1, "c": 2}
+
+
+def test_the_outcome_under_another_name_is_not_enriched():
+    ids = [f"p{row}" for row in range(20)]
+    survival = pd.DataFrame({"time": np.arange(1.0, 21), "event": LABELS}, ids)
+    clinical = pd.DataFrame({"t1": survival["time"], "ended": np.where(LABELS, "y", "n")}, ids)
+    dataset = op.Dataset("d", {}, survival, clinical)
+    assert (
+        score_labels(pd.Series(LABELS, ids), dataset, ScoreSettings(), 0).columns["n_tested"] == 0
+    )
+
+
+def test_a_method_may_have_a_parameter_that_stability_has_too():
+    def halves(x, fraction):
+        return 1 + (x[:, 0] > fraction)
+
+    assert op.stability(halves, LABELS, seed=0, params={"fraction": 0.5}).mean == 1
