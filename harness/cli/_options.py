@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -30,7 +33,7 @@ def _value(text: str) -> Any:
         return text
 
 
-def read_option(example: str) -> Any:
+def read_option(example: str) -> Callable[[_Command], _Command]:
     """``--read``, with an example that suits the command."""
     meaning = f"How to read the files, such as {example}. May be repeated."
     return click.option(
