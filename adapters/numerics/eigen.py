@@ -73,6 +73,19 @@ class Spectrum:
         return np.asarray(eigh_tridiagonal(*self._bands)[1][:, n - k :], np.float64)
 
 
+class WholeSpectrum:
+    """As :class:`Spectrum`, with every vector computed at once."""
+
+    def __init__(self, matrix: Floats) -> None:
+        _largest_entry(matrix)
+        ascending, self._vectors = np.linalg.eigh(matrix)
+        self.values: Floats = ascending[::-1].astype(np.float64)
+
+    def vectors(self, k: int) -> Floats:
+        first = self._vectors[:, ::-1][:, :k].astype(np.float64)
+        return first * axis_signs(first)
+
+
 def axis_signs(vectors: Floats) -> Floats:
     """The signs that make each column's largest entry positive."""
     return np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1.0, -1.0)

@@ -8,6 +8,7 @@ study <- function(x, time, event, clinical, tasks, n_resamples, n_subsamples) {
     task <- tasks[row, ]
     set.seed(task$seed)
     resample <- function(...) {
+      if (n_subsamples == 0) return(NA)
       fpc::clusterboot(x, B = n_subsamples, bootmethod = "subset", subtuning = floor(0.8 * nrow(x)),
                        count = FALSE, k = task$k, scaling = FALSE, ...)$subsetmean
     }

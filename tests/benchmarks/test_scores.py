@@ -40,13 +40,13 @@ def test_logrank(race, n, k, goal):
 
 
 @pytest.mark.live_r
-@pytest.mark.parametrize(("n", "k", "levels"), [(600, 5, 4), (80, 2, 2)])
+@pytest.mark.parametrize(("n", "k", "levels"), [(600, 5, 4), (80, 5, 4), (80, 2, 2)])
 def test_chi_squared(race, n, k, levels):
     labels, values = np.arange(n) % k, np.random.default_rng(0).integers(0, levels, n)
     r = "function(x, g, B) chisq.test(x, g, simulate.p.value = TRUE, B = B)$p.value"
     ours = partial(op.enrichment, {"v": pd.Categorical(values)}, labels, seed=0, n_resamples=B)
     peers = {"R": partial(call_r, r, values, labels, B)}
-    table = race(f"10⁵ χ² resamples, {k} × {levels} table", ours, peers, ("R", 2))
+    table = race(f"10⁵ χ² resamples, {k} × {levels} table of {n}", ours, peers, ("R", 2))
     assert table.loc["v", "pvalue"] == pytest.approx(peers["R"]().value, abs=0.01)
 
 

@@ -78,7 +78,7 @@ def test_a_report_of_2000_results(within, tmp_path):
 
 @pytest.mark.live_r("fpc", "survival")
 def test_a_study_beside_plain_r(race, tmp_path, fresh):
-    """R would take a quarter of an hour, so its time is extended from two shorter runs."""
+    """R would take a quarter of an hour, so its time is extended from shorter runs."""
     cohort, ks, seeds, n_resamples = "tcga_brca_jive", range(2, 7), [1, 2, 3], 10_000
     folder = data_folder() / cohort
     dataset = f"""[[datasets]]
@@ -101,12 +101,13 @@ def test_a_study_beside_plain_r(race, tmp_path, fresh):
     tasks = pd.DataFrame(product(["hclust", "kmeans"], ks, seeds), columns=["method", "k", "seed"])
     data = [x.to_numpy(), *survival.loc[x.index].to_numpy().T, clinical.loc[x.index, tested], tasks]
 
-    def r_seconds(n):
-        call = Call(function="study", args=[*data, n, 20], scripts=[R_STUDY], packages=["fpc"])
+    def r_seconds(permutations, subsamples):
+        arguments = [*data, permutations, subsamples]
+        call = Call(function="study", args=arguments, scripts=[R_STUDY], packages=["fpc"])
         return session_for(["fpc"]).call(call).seconds
 
-    short, longer = r_seconds(20), r_seconds(420)
-    peers = {"R": short + (longer - short) * (n_resamples - 20) / 400}
-    work = f"A study of 30 tasks on {len(x)} patients, 10⁴ permutations"
-    done = race(work, lambda: command("run", study, "--out", fresh()), peers, ("R", 100))
-    assert b"30 of 30" in done.stderr
+    bare = r_seconds(1, 0)
+    permuting, refitting = r_seconds(201, 0) - bare, r_seconds(1, 4) - bare
+    peers = {"R": bare + permuting * (n_resamples - 1) / 200 + refitting * 20 / 4}
+    work = f"`op.run`: 30 tasks on {len(x)} patients, 10⁴ permutations, 20 subsamples"
+    assert race(work, lambda: op.run(study, fresh()), peers, ("R", 100)).passed

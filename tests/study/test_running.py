@@ -39,7 +39,14 @@ def sweep(tmp_path_factory):
 
 def start(study, out):
     command = [sys.executable, "-P", "-m", "omiparity", "run", str(study), "--out", str(out)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def test_scores_are_those_of_the_functions(sweep):
