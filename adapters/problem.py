@@ -195,7 +195,7 @@ def _of_views(given: Mapping[str, Any]) -> Problem:
         return problem
     kept = set(problem.ids or ())
     lost = [name for name in views.ids or () if name not in kept]
-    warning = f"{len(lost)} samples lack a view and were left out: {listing(lost)}."
+    warning = f"Samples that lack a view were left out ({len(lost)}): {listing(lost)}."
     return replace(problem, warnings=(warning,) * bool(lost), apart=(views, problem.numbers))
 
 

@@ -247,7 +247,7 @@ def _answers(
         if case.is_own and _is_bad_input(outcome := answers[-1].outcomes[0]):
             raise outcome
     complaints = [one.outcomes[0] for one in answers if _is_bad_input(one.outcomes[0])]
-    if len(complaints) == len(answers):
+    if complaints and not any(isinstance(one.outcomes[0], Fit) for one in answers):
         raise complaints[0]
     if store and mode == "record":
         answers = list(map(reference.measured, answers))

@@ -26,7 +26,7 @@ STYLE = {
         "gridColor": "#eee",
         "labelLimit": 240,
     },
-    "legend": {"titleFontWeight": "normal", "labelFontSize": 11},
+    "legend": {"titleFontWeight": "normal", "labelFontSize": 11, "symbolOpacity": 1},
 }
 
 

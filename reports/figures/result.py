@@ -29,7 +29,7 @@ _TIME_SCALE = {"domain": {"expr": "[0, end]"}, "nice": False}
 _TIME = number("time", "Time", scale=_TIME_SCALE, axis={"values": {"expr": "ticks"}})
 _ALIVE = number("alive", "Share alive", scale={"domain": [0, 1]})
 _DASH = {"field": "dash", "legend": None, "scale": {"range": [[1, 0], [5, 3]]}}
-_SIZE = {"width": 250, "height": 250}
+_SIZE = {"width": 210, "height": 210}
 
 TEMPLATES: dict[str, Spec] = {
     "survival": {
@@ -37,7 +37,7 @@ TEMPLATES: dict[str, Spec] = {
         "spacing": 6,
         "vconcat": [
             {
-                "width": 340,
+                "width": 290,
                 "height": 200,
                 "layer": [
                     _unfolded("steps", "time", "alive")
@@ -57,7 +57,7 @@ TEMPLATES: dict[str, Spec] = {
                 ],
             },
             _unfolded("at_risk", "time", "n")
-            | {"width": 340, "height": {"step": 14}}
+            | {"width": 290, "height": {"step": 14}}
             | mark(
                 "text",
                 x=number("time", scale=_TIME_SCALE, axis=None),

@@ -69,3 +69,9 @@ def test_labels_that_r_names_go_to_their_own_rows(tmp_path, result):
     script.write_text(f"f <- function(x) {{ labels <- cutree(hclust(dist(x)), 2); {result} }}")
     x = pd.DataFrame([0.0, 9.0, 0.1, 9.1], index=list("abcd"))
     assert list(op.fit(f"{script}:f", x).labels) == [1, 2, 1, 2]
+
+
+@pytest.mark.live_r
+def test_a_forgotten_parameter_is_bad_input():
+    with pytest.raises(op.InputError, match="needs k"):
+        op.check_port("py:kmeans", "r:kmeans")
