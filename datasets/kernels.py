@@ -8,7 +8,7 @@ import pandas as pd
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, listing
 from omiparity.core.precomputed import Kernel
-from omiparity.datasets.identifiers import as_r_spells, is_named, one_row_each
+from omiparity.datasets.identifiers import as_r_spells, is_named, one_row_each, patient_of
 from omiparity.datasets.settings import Reading
 from omiparity.datasets.table import Table, naming
 
@@ -53,7 +53,12 @@ def kernel_in(table: Table, ids: list[str] | None) -> Kernel:
             frame = frame.iloc[:, pd.Index(columns).get_indexer(pd.Index(rows))]
         own = rows or columns
         if own and ids and own != ids:
-            raise InputError("it names its samples, and the identifier file disagrees.")
+            patients, wanted = (pd.Index(map(patient_of, names)) for names in (own, ids))
+            if not patients.is_unique or set(patients) != set(wanted):
+                odd = listing(sorted(set(patients) ^ set(wanted))) or "repeated patients"
+                raise InputError(f"it names its samples, and the identifier file disagrees: {odd}.")
+            order = patients.get_indexer(wanted)
+            frame = frame.iloc[order, order]
         if not np.isfinite(values := frame.to_numpy()).all():
             raise InputError("a kernel cannot have missing or infinite values.")
         return Kernel(values, ids or own)

@@ -107,7 +107,12 @@ def _views(
         view = views[str(path)] = {"file": str(path), **read}
         if kind == "kernel" or ids or (kind is None and path.name.lower().endswith(ending)):
             beside = path.with_name(ID_FILE)
-            own = ids or (beside if path.suffix.lower() == ".mat" and beside.is_file() else None)
+            own = beside if path.suffix.lower() == ".mat" and beside.is_file() else ids
+            if ids and own and own.read_bytes().split() != ids.read_bytes().split():
+                raise InputError(
+                    f"{path} has its own {ID_FILE}, which differs from {ids}. Give no file of "
+                    "identifiers, and each kernel uses the one beside it."
+                )
             view |= {"kernel": True, "ids": own and str(own)}
     return views
 

@@ -54,6 +54,7 @@ def command(
     from omiparity.core.files import write_whole
     from omiparity.core.memory import require_pairs_fit
     from omiparity.datasets.kernels import ID_FILE, numbered_ids, read_ids
+    from omiparity.datasets.table import naming
 
     settings = {
         one.name: one.default
@@ -62,7 +63,9 @@ def command(
         for one in KERNEL_PARAMS
     }
     check_kernel_params(settings, has_features=kind != "kernel")
-    views = _shared(_read(files, kind, read_ids(ids) if ids else None, read))
+    with naming(str(ids)):
+        listed = read_ids(ids, read.get("encoding", "utf-8-sig")) if ids else None
+    views = _shared(_read(files, kind, listed, read))
     require_pairs_fit(views.n, copies=4 + len(files) * (5 if settings["kernel"] == "grid" else 1))
     names, id_file = list(views.ids or numbered_ids(views.n)), out / ID_FILE
     if broken := [name for name in names if len(name.splitlines()) != 1]:
@@ -89,20 +92,29 @@ def _read(
 ) -> "Views":
     from omiparity.adapters.views import Views
     from omiparity.core.files import file_names
-    from omiparity.datasets import read_matrix
     from omiparity.datasets.identifiers import is_named
     from omiparity.datasets.kernels import kernel_in
-    from omiparity.datasets.settings import Reading
+    from omiparity.datasets.matching import align
+    from omiparity.datasets.matrices import settle_views
+    from omiparity.datasets.settings import MatrixReading, Reading
     from omiparity.datasets.sources import read_table
 
     names = file_names([Path(path.name.removesuffix(".gz")).stem for path in files])
+    reading = (Reading if kind == "kernel" else MatrixReading).of(read)
+    tables = {
+        name: read_table(path, reading, numeric=True)
+        for name, path in zip(names, files, strict=True)
+    }
+    if not isinstance(reading, MatrixReading):
+        return Views.of({name: kernel_in(table, ids) for name, table in tables.items()})
+    settle_views([(table, reading) for table in tables.values()])
+    for found in tables.values():
+        say(found.note())
+    frames = {name: found.frame for name, found in tables.items()}
+    if all(is_named(frame.index) for frame in frames.values()):
+        frames = align(frames, names)[0]
     views: dict[str, Any] = {}
-    for name, path in zip(names, files, strict=True):
-        if kind == "kernel":
-            views[name] = kernel_in(read_table(path, Reading.of(read), numeric=True), ids)
-            continue
-        table = read_matrix(path, **read)
-        say(table.attrs["notes"][0])
+    for path, (name, table) in zip(files, frames.items(), strict=True):
         if is_named(table.index):
             if ids is not None:
                 raise InputError(f"{path} names its samples, so --ids cannot apply.")

@@ -86,6 +86,8 @@ class Form:
         """The study file's content, which is whole only if there are no `errors`."""
         if self.bundled and self.uploads:
             self.errors["data"] = "Remove your files, or untick the bundled cohort."
+        if self.values.get("prepare") and all(one.field != "tables" for one in self.uploads):
+            self.errors.setdefault("data", "Preparation applies only to uploaded feature tables.")
         return {
             "title": self.title,
             "seeds": [self._number(SEED)],
@@ -126,6 +128,8 @@ class Form:
         views = {}
         for name, upload in named:
             if upload.field == "tables":
+                if upload.name.lower().endswith("_kernel.mat"):
+                    self.errors["tables"] = f"{upload.name} is a kernel: add it under kernels."
                 views[name] = self._for_tables() | self._source(upload)
             elif "ids" in sent:
                 views[name] = self._source(upload) | {"kernel": True, "ids": sent["ids"].file}

@@ -18,7 +18,7 @@ from tests.cli.test_commands import invoke
 from tests.support import blobs, data_folder
 
 IDS = [f"p{i}" for i in range(30)]
-RNA, PROTEIN = (pd.DataFrame(blobs(30, p, spread=1), IDS).add_prefix("g") for p in (6, 4))
+RNA, PROTEIN = (pd.DataFrame(blobs(30, p, spread=1), IDS).add_prefix(f"g{p}_") for p in (6, 4))
 EXAMPLES = Path(__file__).parents[2] / "examples" / "multiomic"
 
 
@@ -142,3 +142,24 @@ def test_the_study_of_the_original_cohorts_reads_files_as_r_writes_them():
         clinical.to_csv("clinical" / cohort, sep="\t", index_label="sampleID")
     shutil.copy(EXAMPLES / "original.toml", ".")
     assert "sarcoma" in succeeds("run", "original.toml", "--dry-run").stdout
+
+
+def test_one_folders_identifiers_do_not_rename_anothers_kernel():
+    succeeds("kernels", "rna.csv", "--out", "a")
+    succeeds("kernels", "protein.csv", "--out", "b")
+    result = invoke("fit", "py:rmkl-lpp", *Path("a").iterdir(), *Path("b").glob("*.mat"))
+    assert (result.exit_code, "has its own sample_ids.txt" in result.stderr) == (2, True)
+
+
+def test_tables_settle_each_others_orientation():
+    RNA.T.to_csv("genes.csv")
+    PROTEIN.T.rename(index=lambda name: f"protein {name}").to_csv("proteins.csv")
+    succeeds("kernels", "genes.csv", "proteins.csv")
+    assert Path("kernels/sample_ids.txt").read_text().split() == IDS
+
+
+def test_a_labelled_kernel_is_put_in_the_order_of_the_identifiers():
+    succeeds("kernels", "rna.csv")
+    (RNA @ RNA.T).iloc[::-1, ::-1].to_csv("dot.csv")
+    succeeds("kernels", "dot.csv", "--input", "kernel", "--ids", "kernels/sample_ids.txt")
+    assert_allclose(loadmat("kernels/dot_precomputed_kernel.mat")["kernel"], RNA @ RNA.T, atol=1e-9)

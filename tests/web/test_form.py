@@ -12,7 +12,9 @@ from werkzeug.datastructures import FileStorage
 
 from omiparity.adapters.user_methods import PythonFunction
 from omiparity.core.errors import InputError
-from omiparity.web.limits import MOST_FILES, MOST_READERS
+from omiparity.web.form import Form
+from omiparity.web.jobs import Upload
+from omiparity.web.limits import MOST_FILES, MOST_READERS, Limits
 from omiparity.web.methods import Offer, offers
 from omiparity.web.uploads import keep
 from tests.web.support import KMEANS, TABLE, upload
@@ -181,3 +183,12 @@ def test_the_size_limit_holds_across_attempts(post, services):
     post("/", {"tables": upload("a.csv", "0" * 600_000)})
     again = post(f"/jobs/{only_job(services).id}/form", {"tables": upload("b.csv", "1" * 600_000)})
     assert "1 MB in all" in errors(again)["data"]
+
+
+def test_a_choice_that_would_have_no_effect_is_pointed_out():
+    bundled = Form({"bundled": "on", "prepare": "zscore"} | RMKL, [])
+    misplaced = Form(RMKL, [Upload(field="tables", name="a_kernel.mat", file="a_kernel.mat")])
+    for form in (bundled, misplaced):
+        form.study(Limits())
+    assert "only to uploaded feature tables" in bundled.errors["data"]
+    assert "is a kernel" in misplaced.errors["tables"]

@@ -51,13 +51,19 @@ def design_of(
 def _by_name(names: Sequence[str]) -> Design:
     pairs = []
     for name in names:
-        if not (match := _COLUMN.fullmatch(name)):
+        # The readers number a repeated name, which here is a replicate.
+        if not (match := _COLUMN.fullmatch(re.sub(r"#\d+$", "", name))):
             raise InputError(
                 f"Column {name!r} must be named condition_time or condition_time_replicate, "
                 "with no other underscore."
             )
         pairs.append((match[1], match[2]))
     conditions, times = (tuple(dict.fromkeys(part)) for part in zip(*pairs, strict=True))
+    if twins := [time for time in times if f"{time}.1" in times]:
+        raise InputError(
+            f"{twins[0]}.1 may be a time, or R's name for a replicate of {twins[0]}. Name a "
+            f"replicate condition_time_replicate, or write that time as {twins[0]}.10."
+        )
     times = _in_order(times)
     grid = [(condition, time) for condition in conditions for time in times]
     if absent := [f"{one} at {time}" for one, time in grid if (one, time) not in pairs]:
