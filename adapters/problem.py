@@ -114,6 +114,19 @@ class Problem:
         """The seed as numpy and scikit-learn take it, which is never negative."""
         return None if self.seed is None else self.seed % 2**32
 
+    def in_row_order(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Parameters that name the rows, such as a Series of weights, follow the rows' order."""
+        ordered = dict(params)
+        for name, value in params.items():
+            own = ids_of(value)
+            if not (own and self.ids) or own == self.ids or isinstance(value.index, pd.RangeIndex):
+                continue
+            if len(own) == len(self.ids) == len(set(own)) and set(own) == set(self.ids):
+                ordered[name] = value.iloc[pd.Index(own).get_indexer(pd.Index(self.ids))]
+            elif len(own) == len(self.ids) and not set(own).isdisjoint(self.ids):
+                raise InputError(f"{name} names some rows of the data, but not each of them once.")
+        return ordered
+
     def row_name(self, row: int) -> str:
         """A row's identifier, or else its number from 1, for messages."""
         return self.ids[row] if self.ids else str(row + 1)

@@ -24,7 +24,7 @@ def fit_problem(
     time_limit: float | None = None,
 ) -> Fit:
     """As ``op.fit``, for input that is converted already."""
-    params = _resolved(method, given)
+    params = _resolved(method, problem.in_row_order(given))
     seed = method.default_seed() if seed is None else checked_seed(seed)
     if not method.spec.random:
         seed = None

@@ -38,7 +38,7 @@ class Distances:
             raise InputError("Distances must have a zero diagonal. Is this a similarity matrix?")
         self.n = len(square)
         self.condensed = square.T[~np.tri(self.n, dtype=bool)]
-        self.ids = _checked_ids(ids_of(d) if ids is None else ids, self.n)
+        self.ids = _checked_ids(ids, self.n, ids_of(d))
 
     def __len__(self) -> int:
         return self.n
@@ -68,7 +68,7 @@ class Kernel:
     def __init__(self, k: Any, ids: Sequence[str] | None = None) -> None:
         self.matrix = _symmetric(k, "A kernel")
         self.n = len(self.matrix)
-        self.ids = _checked_ids(ids_of(k) if ids is None else ids, self.n)
+        self.ids = _checked_ids(ids, self.n, ids_of(k))
 
     def __len__(self) -> int:
         return self.n
@@ -99,10 +99,15 @@ def _largest(square: Floats) -> float:
     return float(np.abs(square).max(initial=0.0, where=np.isfinite(square)))
 
 
-def _checked_ids(ids: Sequence[str] | None, n: int) -> Ids | None:
-    if ids is not None and len(ids) != n:
+def _checked_ids(ids: Sequence[str] | None, n: int, own: Ids | None = None) -> Ids | None:
+    if ids is None:
+        return own
+    if len(ids) != n:
         raise InputError(f"There are {len(ids)} identifiers for {n} rows.")
-    return None if ids is None else tuple(map(str, ids))
+    given = tuple(map(str, ids))
+    if own and given != own and set(given) == set(own):
+        raise InputError("ids has the table's own identifiers in another order. Leave it out.")
+    return given
 
 
 def _taken(ids: Ids | None, rows: Ints) -> Ids | None:

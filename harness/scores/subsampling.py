@@ -145,7 +145,7 @@ def stability(
     seed = checked_seed(seed_or_drawn(seed))
     method, problem = as_method(method), as_problem(x, y)
     problem = problem.posed_for(method.spec, method.name)
-    params = {**(params or {}), **more_params}
+    params = problem.in_row_order({**(params or {}), **more_params})
     arrays = {param.name for param in method.spec.params if param.kind is np.ndarray}
     params |= {name: np.asarray(params[name]) for name in arrays if type(params.get(name)) is list}
     if over != "features":
