@@ -1,9 +1,9 @@
 """Runs tasks on this machine's cores or on a Dask cluster, and yields records as they end."""
 
 import threading
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from copy import copy
+from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
@@ -52,7 +52,11 @@ def run_here(
 _on_this_thread = threading.local()
 
 
-def _run_on_worker(task: Task, dataset: Dataset) -> Record:
+def _run_on_worker(task: Task, plugin: str) -> Record:
+    import distributed
+
+    worker: Any = distributed.get_worker()
+    dataset = worker.plugins[plugin].datasets[task.dataset]
     if not hasattr(_on_this_thread, "supervisor"):
         _on_this_thread.supervisor = Supervisor(threads=1)
     record: Record = _on_this_thread.supervisor.run(task, dataset)
@@ -71,26 +75,30 @@ def run_on_cluster(
         client = dask.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise WorkerError(f"No Dask scheduler answers at {address}: {error}") from None
+    # A plugin reaches each worker once, also one that joins later. Data that tasks depend on
+    # would be dropped from an idle worker, and sent again.
+    carrier = type("Datasets", (dask.WorkerPlugin,), {})()
+    carrier.datasets = {task.dataset: datasets[task.dataset] for task in tasks}
+    plugin = f"omiparity-{client.id}"
     with client:
-        # As a task's result, unlike scattered data, a data set outlives the worker that held it.
-        used = {task.dataset: task.data_digest for task in tasks}
-        shared = {
-            name: client.submit(partial(copy, datasets[name]), key=f"data-{digest}-{client.id}")
-            for name, digest in used.items()
-        }
-        running = {
-            client.submit(
-                partial(_run_on_worker, task),
-                shared[task.dataset],
-                key=f"task-{task.key}-{client.id}",
-            ): task
-            for task in _in_cheap_order(tasks)
-        }
-        for future in dask.as_completed(running, loop=client.loop):
-            task = running.pop(future)
-            try:
-                record = future.result()
-            except dask.KilledWorker as error:
-                record = task.blank_record()
-                record.status, record.message = Status.CRASHED, str(error)
-            yield record
+        client.register_plugin(carrier, name=plugin)
+        try:
+            yield from _gathered(dask, client, tasks, plugin)
+        finally:
+            with suppress(OSError):  # a worker that has died holds nothing
+                client.unregister_worker_plugin(plugin)
+
+
+def _gathered(dask: Any, client: Any, tasks: Sequence[Task], plugin: str) -> Iterator[Record]:
+    running = {
+        client.submit(partial(_run_on_worker, task, plugin), key=f"{plugin}-{task.key}"): task
+        for task in _in_cheap_order(tasks)
+    }
+    for future in dask.as_completed(running, loop=client.loop):
+        task = running.pop(future)
+        try:
+            record = future.result()
+        except dask.KilledWorker as error:
+            record = task.blank_record()
+            record.status, record.message = Status.CRASHED, str(error)
+        yield record

@@ -20,9 +20,16 @@ grid = { k = [2, 3, 4, 5] }
 
 
 @pytest.mark.live_r
-def test_a_cluster_that_loses_a_worker_gives_the_local_scores(tmp_path):
+def test_a_cluster_that_loses_a_worker_gives_the_local_scores(tmp_path, monkeypatch):
     study = write_study(tmp_path, METHODS, "seeds = [1, 2, 3, 4]")
     op.run(study, tmp_path / "local")
+    pickled = []
+
+    def counting(dataset):
+        pickled.append(dataset.name)
+        return vars(dataset)
+
+    monkeypatch.setattr(op.Dataset, "__getstate__", counting, raising=False)
     out, stored_at_kill = tmp_path / "cluster", []
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
@@ -44,5 +51,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(tmp_path):
     assert 6 <= stored_at_kill[0] < 32
     assert set(results.parity["verdict"]) == {"identical"}
     assert scores_text(out) == scores_text(tmp_path / "local")
-    for transfers in log.values():
-        assert sum(key.startswith("data-") for one in transfers for key in one["keys"]) <= 1
+    # The data did not go with each of the 32 tasks, and never passed between workers.
+    assert 1 <= len(pickled) <= 2  # Dask tries pickle, and then cloudpickle
+    assert not any(log.values())
