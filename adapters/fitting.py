@@ -8,7 +8,8 @@ from omiparity.adapters.method import Method
 from omiparity.adapters.problem import as_problem
 from omiparity.adapters.registry import find_method
 from omiparity.adapters.running import fit_problem
-from omiparity.adapters.user_methods import PythonFunction, user_method
+from omiparity.adapters.users.in_python import PythonFunction
+from omiparity.adapters.users.lookup import user_method
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 
@@ -81,7 +82,9 @@ def _is_estimator(candidate: Any) -> bool:
 
 
 def _from_estimator(estimator: Any) -> Method:
-    from omiparity.adapters.from_estimator import EstimatorMethod  # scikit-learn loads slowly
+    from omiparity.adapters.estimators.from_estimator import (
+        EstimatorMethod,  # scikit-learn loads slowly
+    )
 
     try:
         instance = estimator() if isinstance(estimator, type) else estimator

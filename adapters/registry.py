@@ -37,7 +37,7 @@ def all_methods() -> dict[str, Method]:
 @cache
 def _plugged_in() -> dict[str, Method]:
     """Entry points give a function, which takes their name, or a tuple like ``METHODS``."""
-    from omiparity.adapters.user_methods import PythonFunction
+    from omiparity.adapters.users.in_python import PythonFunction
 
     found: dict[str, Method] = {}
     for entry in entry_points(group="omiparity.methods"):

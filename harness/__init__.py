@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from omiparity import datasets as datasets
-    from omiparity.adapters.as_estimator import as_estimator as as_estimator
+    from omiparity.adapters.estimators.as_estimator import as_estimator as as_estimator
     from omiparity.adapters.fitting import fit as fit
     from omiparity.adapters.numerics.stream import RStream as RStream
     from omiparity.core.dataset import Dataset as Dataset
@@ -47,7 +47,7 @@ _EXPORTS = {
     "RStream": "adapters.numerics.stream",
     "RUnavailableError": "core.errors",
     "WorkerError": "core.errors",
-    "as_estimator": "adapters.as_estimator",
+    "as_estimator": "adapters.estimators.as_estimator",
     "agreement": "scores",
     "best_of_search": "scores",
     "cluster_survival": "scores",

@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.adapters.spec import Spec, Takes
-from omiparity.adapters.user_methods import VectorProblem
+from omiparity.adapters.users.method import VectorProblem
 from omiparity.core.arrays import Floats
 from omiparity.core.dataset import Dataset
 from omiparity.core.precomputed import Distances, Kernel

@@ -11,8 +11,9 @@ from omiparity.adapters.numerics.stream import checked_seed
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import R_INTEGER_MAX
-from omiparity.adapters.user_methods import PythonFunction, RFunction
-from omiparity.adapters.user_results import python_name
+from omiparity.adapters.users.in_python import PythonFunction
+from omiparity.adapters.users.in_r import RFunction
+from omiparity.adapters.users.results import python_name
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import (
     InputError,
@@ -241,9 +242,13 @@ def _answers(
         raise InputError(f"The chain {method.name} cannot be recorded. Check each step instead.")
     if store and (mode == "replay" or (mode == "auto" and method.unavailable())):
         return _Source(*store.read(cases), live=None)
+    if watch := store.watch if store and mode == "record" else None:
+        watch.start()
     answers = []
     for case in cases:
         answers.append(reference.answer(case))
+        if watch:
+            watch.look()
         if case.is_own and _is_bad_input(outcome := answers[-1].outcomes[0]):
             raise outcome
     complaints = [one.outcomes[0] for one in answers if _is_bad_input(one.outcomes[0])]

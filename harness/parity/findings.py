@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from omiparity.adapters.user_methods import port_input
+from omiparity.adapters.users.in_python import port_input
 from omiparity.core.verdict import Verdict
 from omiparity.parity.cases import Case
 from omiparity.parity.comparison import Comparison

@@ -7,7 +7,7 @@ import pandas as pd
 
 from omiparity.adapters.r.values import is_matrix
 from omiparity.adapters.spec import Shape
-from omiparity.adapters.user_results import BARE, LABEL_NAMES, named_items, python_name
+from omiparity.adapters.users.results import BARE, LABEL_NAMES, named_items, python_name
 from omiparity.core.fit import Fit
 from omiparity.parity.rules import PVALUE_NAMES, Rules
 

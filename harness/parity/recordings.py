@@ -1,4 +1,4 @@
-"""R's answers in files, for checks where there is no R. docs/ports.md specifies the format."""
+"""R's answers in files, for checks where there is no R. docs/formats.md specifies the format."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,8 @@ from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.r.values import decode, encode
 from omiparity.adapters.r.worker import Wire
-from omiparity.adapters.user_methods import RFunction, VectorProblem
+from omiparity.adapters.users.in_r import RFunction
+from omiparity.adapters.users.method import VectorProblem
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, RefusalError, RUnavailableError, WorkerError
 from omiparity.core.files import write_json
@@ -27,6 +29,7 @@ from omiparity.parity.fields import largest
 from omiparity.parity.judging import Outcome
 from omiparity.parity.rules import Rules
 from omiparity.parity.running import Answered
+from omiparity.parity.sourced import SourceWatch
 
 FORMAT = "omiparity-recording"
 VERSION = 1
@@ -37,6 +40,8 @@ _HOW_TO_REFRESH = (
     "Where R is installed, run `pytest --parity=record`, `omiparity parity --record` or "
     'check_port with r_mode="record", and commit the file.'
 )
+_SOURCES = re.compile(r"\bsource\s*\(")
+_UNWATCHED = "This recording does not list the files that the R code sources. Record it anew."
 
 
 class RecordingError(RUnavailableError):
@@ -64,6 +69,12 @@ class Recordings:
         """Our own adapters only call R, so a new release of them outdates no recording."""
         return isinstance(self.method, RFunction)
 
+    @cached_property
+    def watch(self) -> SourceWatch | None:
+        method = self.method
+        script = method.script if isinstance(method, RFunction) else None
+        return SourceWatch(method.session, script) if script else None
+
     def write(self, answers: Sequence[Answered]) -> Path:
         fits = [fit for one in answers for fit in one.outcomes if isinstance(fit, Fit)]
         session = self.method.session()
@@ -73,6 +84,7 @@ class Recordings:
             **self._identity(),
             "versions": fits[0].versions if fits else session.versions(self.method.needs),
             "code": r_code(self.method),
+            "sourced": self.watch.digests(self.watch.names) if self.watch else {},
             "cases": [
                 self._question(one.case)
                 | {
@@ -153,6 +165,12 @@ class Recordings:
             answers.append(Answered(case, outcomes, stored["movement"], note))
         if self._is_users and recording["code"] != r_code(self.method):
             raise _StaleError("the R code has changed")
+        if self.watch:
+            for name, digest in self.watch.digests(recording.get("sourced", ())).items():
+                if digest != recording["sourced"][name]:
+                    raise _StaleError(f"{name}, which the R code sources, has changed or is absent")
+            if "sourced" not in recording and _SOURCES.search("".join(recording["code"].values())):
+                answers = [replace(one, note=f"{one.note}\n{_UNWATCHED}") for one in answers]
         return answers, dict(recording["versions"])
 
 

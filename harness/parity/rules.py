@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from omiparity.adapters.spec import Gives, Shape, Spec
-from omiparity.adapters.user_results import BARE, LABEL_NAMES, python_name
+from omiparity.adapters.users.results import BARE, LABEL_NAMES, python_name
 from omiparity.core.errors import InputError, unknown_name
 
 DEFAULT_TOLERANCE = 1e-8

@@ -13,7 +13,8 @@ import cloudpickle
 from omiparity.adapters.fitting import as_method, fit_problem
 from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.user_methods import PythonFunction, UserMethod
+from omiparity.adapters.users.in_python import PythonFunction
+from omiparity.adapters.users.method import UserMethod
 from omiparity.core.errors import InputError, RUnavailableError, WorkerError
 from omiparity.core.fit import Fit
 from omiparity.isolation import IsolatedProcess

@@ -19,14 +19,8 @@ from omiparity.adapters.method import Method
 from omiparity.adapters.r.reference import RMethod, r_input
 from omiparity.adapters.r.values import encode
 from omiparity.adapters.r.worker import Wire
-from omiparity.adapters.user_methods import (
-    Located,
-    PythonFunction,
-    RFunction,
-    is_installed,
-    port_input,
-    r_function_input,
-)
+from omiparity.adapters.users.in_python import Located, PythonFunction, is_installed, port_input
+from omiparity.adapters.users.in_r import RFunction, r_function_input
 from omiparity.parity.cases import Case
 from omiparity.parity.recordings import r_code
 

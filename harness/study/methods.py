@@ -14,7 +14,8 @@ from omiparity.adapters.method import Method, PythonMethod
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.r.session import Call
-from omiparity.adapters.user_methods import PythonFunction, RFunction
+from omiparity.adapters.users.in_python import PythonFunction
+from omiparity.adapters.users.in_r import RFunction
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RUnavailableError, unknown_name
 from omiparity.core.results import ALL_VIEWS

@@ -8,7 +8,7 @@ from typing import Any
 from omiparity.adapters.method import Method
 from omiparity.adapters.registry import all_methods
 from omiparity.adapters.spec import Gives, Param
-from omiparity.adapters.user_methods import PythonFunction
+from omiparity.adapters.users.in_python import PythonFunction
 from omiparity.core.errors import InputError
 
 FIRST = "py:rmkl-lpp"

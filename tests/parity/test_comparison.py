@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import omiparity as op
-from omiparity.adapters.user_results import as_returned
+from omiparity.adapters.users.results import as_returned
 from omiparity.parity.causes import cause_of_numbers
 from omiparity.parity.comparison import compare_fits
 from omiparity.parity.rules import Rules

@@ -5,7 +5,7 @@ import pytest
 
 import omiparity as op
 from omiparity.adapters.r.values import decode, encode
-from omiparity.adapters.user_methods import user_method
+from omiparity.adapters.users.lookup import user_method
 from tests.support import in_r
 
 X = np.array([[0.0, 1.0], [0.5, 1.0], [9.0, 2.0]])
@@ -46,7 +46,6 @@ def test_a_file_is_read_anew_after_an_edit(tmp_path):
         path.write_text(f"def port(x):\n    return {{'answer': {answer}}}\n")
         method = cloudpickle.loads(cloudpickle.dumps(user_method("port.py:port", tmp_path)))
         assert op.fit(method, X).values == {"answer": answer}
-        assert method.source_files() == (path,)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 from werkzeug.datastructures import FileStorage
 
-from omiparity.adapters.user_methods import PythonFunction
+from omiparity.adapters.users.in_python import PythonFunction
 from omiparity.core.errors import InputError
 from omiparity.web.form import Form
 from omiparity.web.jobs import Upload

@@ -1,0 +1,1 @@
+"""Users' own Python and R functions, as methods."""

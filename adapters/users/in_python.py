@@ -1,0 +1,145 @@
+"""A user's Python function."""
+
+import inspect
+import sys
+import sysconfig
+import warnings
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial, reduce
+from hashlib import sha256
+from importlib import import_module
+from pathlib import Path
+from time import perf_counter
+from types import ModuleType
+from typing import Any
+
+from numba.core.event import install_timer
+
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.users.method import UserMethod, VectorProblem
+from omiparity.adapters.users.results import as_returned
+from omiparity.core.errors import InputError, RefusalError
+from omiparity.core.fit import Fit
+from omiparity.core.precomputed import Distances
+
+_LIBRARY_FOLDERS = ("stdlib", "purelib", "platlib")
+
+
+@dataclass(frozen=True)
+class Located:
+    """Where a Python function is. It travels to other processes in place of the function."""
+
+    folder: Path
+    module: str  # a module's name, or that of a file in the folder
+    function: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.module.endswith(".py")
+
+    def load(self) -> Any:
+        if str(self.folder) not in sys.path:
+            sys.path.append(str(self.folder))
+        try:
+            path = self.folder / self.module
+            module = _run(path, path.read_bytes()) if self.is_file else import_module(self.module)
+            function = reduce(getattr, self.function.split("."), module)
+        except (Exception, SystemExit) as error:
+            raise InputError(f"Cannot load {self}: {type(error).__name__}: {error}") from error
+        if not callable(function):
+            raise InputError(f"{self} is not a function.")
+        return function
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.function}"
+
+
+@lru_cache(maxsize=32)
+def _run(path: Path, source: bytes) -> ModuleType:
+    """Keyed by the source, so that an edit takes effect. Python's own cache can miss one."""
+    module = ModuleType(f"{path.stem}_{sha256(bytes(path)).hexdigest()[:8]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(source, path, "exec"), vars(module))
+    return module
+
+
+@dataclass(frozen=True)
+class PythonFunction(UserMethod):
+    """``function(x, **params)``. It also gets ``seed``, if its signature names one."""
+
+    target: Callable[..., Any] | Located
+    engine = "user"
+
+    def __post_init__(self) -> None:
+        try:
+            random = "seed" in inspect.signature(self.function).parameters
+        except InputError:
+            raise
+        except (TypeError, ValueError):  # compiled functions may have no signature
+            random = False
+        name = str(self.target)
+        if not isinstance(self.target, Located):
+            name = getattr(self._unwrapped, "__name__", type(self.target).__name__)
+        self._declare(name, random=random)
+
+    @property
+    def function(self) -> Any:
+        return self.target.load() if isinstance(self.target, Located) else self.target
+
+    @property
+    def _unwrapped(self) -> Any:
+        function = self.function
+        return inspect.unwrap(function.func if isinstance(function, partial) else function)
+
+    @property
+    def _module(self) -> ModuleType | None:
+        return sys.modules.get(getattr(self._unwrapped, "__module__", ""))
+
+    @property
+    def local_module(self) -> ModuleType | None:
+        """The module of a function that was passed as such, unless it is an installed one."""
+        file = getattr(self._module, "__file__", None)
+        is_local = file and not is_installed(file) and not isinstance(self.target, Located)
+        return self._module if is_local else None
+
+    def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit:
+        if time_limit is not None:
+            raise InputError(f"time_limit applies to R functions, and {self.name} is not one.")
+        function, x, params = self.function, port_input(problem), deepcopy(params)
+        if self.spec.random:
+            params["seed"] = problem.seed
+        compiling: list[float] = []
+        with (
+            warnings.catch_warnings(record=True) as caught,
+            install_timer("numba:compiler_lock", compiling.append),
+        ):
+            warnings.simplefilter("always")
+            start = perf_counter()
+            try:
+                result = function(x, **params)
+            except ValueError as error:
+                raise RefusalError(f"{self.name}: {error}") from error
+            elapsed = perf_counter() - start
+        fit = as_returned(result)
+        return replace(
+            fit,
+            warnings=(*fit.warnings, *(str(one.message) for one in caught)),
+            seconds=max(elapsed - sum(compiling), 0.0),
+        )
+
+
+def is_installed(file: str) -> bool:
+    """Whether a module's file belongs to Python or to one of its libraries."""
+    return any(Path(file).is_relative_to(sysconfig.get_path(name)) for name in _LIBRARY_FOLDERS)
+
+
+def port_input(problem: Problem) -> Any:
+    """A fresh array. Distances and kernels are square matrices."""
+    if isinstance(problem.x, Distances):
+        return problem.x.square()
+    return (
+        problem.numbers.flatten() if isinstance(problem, VectorProblem) else problem.numbers.copy()
+    )

@@ -1,0 +1,90 @@
+"""A user's R function."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.r.reference import NeedsR, r_input
+from omiparity.adapters.r.session import Call
+from omiparity.adapters.r.values import WithAttributes
+from omiparity.adapters.users.method import UserMethod, VectorProblem
+from omiparity.adapters.users.results import as_returned, python_name
+from omiparity.core.errors import InputError
+from omiparity.core.fit import Fit
+
+_FORMALS_SCRIPT = Path(__file__).with_name("formals.R")
+
+
+@dataclass(frozen=True)
+class RFunction(NeedsR, UserMethod):
+    """``package::function``, or the function of that name in `script`."""
+
+    function: str
+    script: Path | None = None
+    environment: str | None = None
+    engine = "r"
+
+    def __post_init__(self) -> None:
+        place = f"{self.script.name}:" if self.script else ""
+        self._declare(place + self.function, random=True)
+
+    @property
+    def scripts(self) -> tuple[Path, ...]:
+        return (self.script,) if self.script else ()
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The function's package, or those that the script names outside its comments."""
+        if self.script is None:
+            return (self.function.partition("::")[0],)
+        code = self.script.read_text(encoding="utf-8")
+        attached = re.findall(r"(?m)^[^#\n]*?\blibrary\(\s*[\"']?([\w.]+)[\"']?\s*\)", code)
+        bare = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*""", "", code)
+        return tuple(dict.fromkeys([*attached, *re.findall(r"([A-Za-z][\w.]*)::", bare)]))
+
+    def r_arguments(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """`params` under the function's own names, such as ``iter.max`` for ``iter_max``."""
+        return {self._r_names.get(name, name): value for name, value in params.items()}
+
+    @cached_property
+    def _r_names(self) -> dict[str, str]:
+        call = Call(
+            function="argument_names",
+            args=[self.function],
+            scripts=[*self.scripts, _FORMALS_SCRIPT],
+        )
+        try:
+            names = list(self.session().call(call).value)
+        except InputError as error:
+            cause = str(error).removeprefix(f"R could not load {call.function}: ")
+            raise InputError(f"R could not load {self.name}: {cause}") from None
+        return {python_name(name): name for name in names} | {name: name for name in names}
+
+    def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit:
+        session = self.session()
+        call = Call(
+            function=self.function,
+            args=[r_function_input(problem)],
+            kwargs=self.r_arguments(params),
+            scripts=self.scripts,
+            packages=self.needs,
+            seed=problem.seed,
+        )
+        answer = session.call(call, time_limit)
+        return replace(
+            as_returned(answer.value),
+            warnings=answer.warnings,
+            seconds=answer.seconds,
+            next_runif=answer.next_runif,
+            versions=session.versions(self.needs),
+        )
+
+
+def r_function_input(problem: Problem) -> Any:
+    if isinstance(problem, VectorProblem):
+        return WithAttributes(problem.numbers[:, 0], {"names": problem.ids})
+    return r_input(problem)
