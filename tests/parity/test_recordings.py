@@ -95,6 +95,36 @@ def test_changed_code_and_damage_fail(check, tmp_path):
         check(sums)
 
 
+def test_a_change_in_a_sourced_file_fails(check, tmp_path):
+    (tmp_path / "lib").mkdir()
+    files = {
+        "other.R": "g <- function(x) 1",
+        "f.R": 'if (!exists("f_sums")) source("lib/a.R", chdir = TRUE)\nf <- function(x) f_sums(x)',
+        "lib/a.R": 'source("b.R")\nf_sums <- function(x) list(sums = rowSums(x) * f_by)',
+        "lib/b.R": "f_by <- 1\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    for earlier in ("other.R:g", "f.R:f"):
+        op.fit(f"{tmp_path}/{earlier}", X)
+    check(sums, record=True)
+    (path,) = (tmp_path / "kept").iterdir()
+    recording = json.loads(path.read_text())
+    assert list(recording["sourced"]) == ["lib/a.R", "lib/b.R"]
+    (tmp_path / "lib/b.R").write_bytes(b"f_by <- 1\r\n")
+    assert check(sums).passed
+    (tmp_path / "lib/b.R").write_text("f_by <- 2\n")
+    with pytest.raises(RecordingError, match=r"lib/b\.R, which the R code sources, has changed"):
+        check(sums)
+    assert not check(sums, record=True, shrink=False).passed
+    (tmp_path / "lib/b.R").unlink()
+    with pytest.raises(RecordingError, match="is absent"):
+        check(sums)
+    del recording["sourced"]  # as version 0.1.0 wrote it
+    path.write_text(json.dumps(recording))
+    assert "Record it anew" in check(sums).cases["your data"].note
+
+
 def test_large_cohort_is_recorded_by_hashes_and_recipe(check, tmp_path):
     def cohort(x, digest="ab"):
         views = {"rna": pd.DataFrame(x).rename(index=str)}
