@@ -8,7 +8,12 @@ import numpy as np
 
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric, distances_of
-from omiparity.adapters.numerics.eigen import Spectrum, rounding_level
+from omiparity.adapters.numerics.eigen import (
+    FactoredSpectrum,
+    Spectrum,
+    low_rank_factor,
+    rounding_level,
+)
 from omiparity.adapters.numerics.pairs import pair_at
 from omiparity.adapters.ports.scaling import additive_constant, inner_products
 from omiparity.adapters.problem import Problem
@@ -68,7 +73,9 @@ def _port(problem: Problem, *, dims: int, metric: str, p: float, add: bool) -> F
     require_scalable(problem, distances, dims)
     constant = additive_constant(distances) if add else 0.0
     distances += constant
-    spectrum = Spectrum(inner_products(distances))
+    products = inner_products(distances)
+    factor = low_rank_factor(products)  # points in few dimensions
+    spectrum = Spectrum(products, overwrite=True) if factor is None else FactoredSpectrum(factor)
     eig = spectrum.values
     kept = int((eig[:dims] > rounding_level(eig, len(eig))).sum())
     with np.errstate(invalid="ignore"):

@@ -3,8 +3,9 @@
 from contextlib import suppress
 
 import numpy as np
-from scipy.linalg import eigh_tridiagonal, lapack
+from scipy.linalg import blas, eigh_tridiagonal, lapack
 
+from omiparity.adapters.numerics.blas import product, upper_gram
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import RefusalError
 
@@ -33,17 +34,20 @@ def top_eigenpairs(matrix: Floats, k: int) -> tuple[Floats, Floats]:
 class Spectrum:
     """All eigenvalues of a symmetric matrix, and only as many vectors as are then asked for.
 
+    The matrix's upper triangle suffices. With `overwrite`, it is used up.
+
     Attributes
     ----------
     values : ndarray of shape (n,)
         In descending order.
     """
 
-    def __init__(self, matrix: Floats) -> None:
+    def __init__(self, matrix: Floats, *, overwrite: bool = False) -> None:
         # LAPACK's tridiagonal routines square their input, so bring it near 1 without rounding.
-        exponent = np.frexp(_largest_entry(matrix))[1]
+        exponent = max(int(np.frexp(_largest_entry(matrix))[1]), -1000)
+        scaled = np.multiply(matrix, 0.5**exponent, matrix if overwrite else None)
         self._reflectors, diagonal, beside, self._scales, _ = lapack.dsytrd(
-            np.ldexp(matrix, -exponent).T, lower=1, lwork=_BLOCK * len(matrix), overwrite_a=1
+            scaled.T, lower=1, lwork=_BLOCK * len(matrix), overwrite_a=1
         )
         self._bands = diagonal, beside
         ascending = eigh_tridiagonal(diagonal, beside, eigvals_only=True, lapack_driver="sterf")
@@ -73,17 +77,34 @@ class Spectrum:
         return np.asarray(eigh_tridiagonal(*self._bands)[1][:, n - k :], np.float64)
 
 
-class WholeSpectrum:
-    """As :class:`Spectrum`, with every vector computed at once."""
+class FactoredSpectrum:
+    """As :class:`Spectrum`, of ``factor @ factor.T`` for a factor of few, independent columns."""
 
-    def __init__(self, matrix: Floats) -> None:
-        _largest_entry(matrix)
-        ascending, self._vectors = np.linalg.eigh(matrix)
-        self.values: Floats = ascending[::-1].astype(np.float64)
+    def __init__(self, factor: Floats) -> None:
+        self._factor, self._small = factor, Spectrum(upper_gram(factor.T), overwrite=True)
+        self.values: Floats = np.pad(self._small.values, (0, len(factor) - factor.shape[1]))
 
     def vectors(self, k: int) -> Floats:
-        first = self._vectors[:, ::-1][:, :k].astype(np.float64)
-        return first * axis_signs(first)
+        vectors = product(self._factor, self._small.vectors(k))
+        return np.asarray(vectors * (axis_signs(vectors) / np.linalg.norm(vectors, axis=0)))
+
+
+def low_rank_factor(matrix: Floats) -> Floats | None:
+    """F where the symmetric `matrix` is F Fᵀ to rounding, if few columns suffice for that."""
+    n = len(matrix)
+    if n < _LANCZOS_ROWS or not 1e-100 < matrix.diagonal().max() < 1e100:
+        return None
+    # A third of the rows tell cheaply that the rank is high, as it usually is.
+    if lapack.dpstrf(matrix[::3, ::3].T, lower=1)[2] >= n // 3:
+        return None
+    pivoted, order, rank, _ = lapack.dpstrf(matrix.T, lower=1)
+    if not 0 < rank < n // 2:
+        return None
+    factor = np.empty((n, rank))
+    factor[order - 1] = np.tril(pivoted[:, :rank])
+    rest = blas.dgemm(-1.0, factor, factor, beta=1.0, c=matrix.T, trans_b=1)
+    exact = np.sqrt(np.einsum("ij,ij", rest, rest)) <= n * _EPSILON * matrix.trace()
+    return factor if exact else None
 
 
 def axis_signs(vectors: Floats) -> Floats:
@@ -117,6 +138,7 @@ def _lanczos(matrix: Floats, k: int) -> tuple[Floats, Floats] | None:
 
     ARPACK would do, but it restarts from unseeded random vectors on a matrix of low rank.
     """
+    matrix = np.ascontiguousarray(matrix)
     n, largest = len(matrix), _largest_entry(matrix)
     if not 1e-100 < largest < 1e100:
         return None
@@ -127,7 +149,7 @@ def _lanczos(matrix: Floats, k: int) -> tuple[Floats, Floats] | None:
     for step in range(limit):
         basis[step] = vector / np.linalg.norm(vector)
         known = basis[: step + 1]
-        vector = matrix @ basis[step]
+        vector = blas.dsymv(1.0, matrix.T, basis[step], lower=1)
         diagonal[step] = basis[step] @ vector
         vector = _outside(known, vector)
         beside[step] = np.linalg.norm(vector)
@@ -138,21 +160,35 @@ def _lanczos(matrix: Floats, k: int) -> tuple[Floats, Floats] | None:
             values, turns = (np.asarray(part, np.float64) for part in found)
             top, turns = values[: -k - 1 : -1], turns[:, : -k - 1 : -1]
             if beside[step] * np.abs(turns[-1]).max() <= _EPSILON * np.abs(values).max():
-                vectors = known.T @ turns
+                vectors = product(known.T, turns)
                 ceiling = top[-1] + rounding_level(values, n)
-                return (top, vectors) if _rest_lies_below(matrix, top, vectors, ceiling) else None
+                proven = _too_little_is_left(matrix, values, beside[step], k)
+                if proven or _rest_lies_below(matrix, top, vectors, ceiling):
+                    return top, vectors
+                break
     return None
 
 
 def _outside(basis: Floats, vector: Floats) -> Floats:
     for _ in range(2):  # the second pass removes the rounding errors of the first
-        vector = vector - (basis @ vector) @ basis
+        vector = vector - product(product(basis, vector), basis)
     return vector
+
+
+def _too_little_is_left(matrix: Floats, found: Floats, coupling: float, k: int) -> bool:
+    """Prove from the sum of squares that no eigenvalue was missed, where they decay quickly.
+
+    `found` are the eigenvalues within the basis, rising. Outside it, the matrix has the rest of
+    the sum of squares, and `coupling` joins the two parts.
+    """
+    total = np.einsum("ij,ij", matrix, matrix)
+    outside = np.sqrt(max(total - found @ found, 0.0) + matrix.size * _EPSILON * total)
+    return bool(max(found[-k - 1], outside) + coupling < found[-k])
 
 
 def _rest_lies_below(matrix: Floats, values: Floats, vectors: Floats, ceiling: float) -> bool:
     """Prove by Cholesky's factorisation that no other eigenvalue exceeds `ceiling`."""
-    margin = (vectors * (values - values[-1] + np.abs(values).max())) @ vectors.T
-    margin -= matrix
+    lifts = vectors * np.sqrt(values - values[-1] + np.abs(values).max())
+    margin = blas.dsyrk(1.0, lifts, beta=-1.0, c=matrix.T, lower=1)
     margin.flat[:: len(matrix) + 1] += ceiling
-    return bool(lapack.dpotrf(margin.T, lower=1, clean=0, overwrite_a=1)[1] == 0)
+    return bool(lapack.dpotrf(margin, lower=1, clean=0, overwrite_a=1)[1] == 0)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from omiparity.adapters.numerics.blas import of_products
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import Param
 from omiparity.core.arrays import Floats, Ints
@@ -72,12 +73,9 @@ class KernelOn:
         self._rows = x - self._origin
         self._squares = _squares(self._rows)
 
-    @np.errstate(all="ignore")
     def matrix(self) -> Floats:
         """The n × n kernel matrix."""
-        products = self._rows @ self._rows.T
-        squares = products.diagonal().copy()
-        return self._of_products(products, squares[:, None], squares)
+        return of_products(self._rows, self._of_products)
 
     @np.errstate(all="ignore")
     def rows(self, chosen: Ints) -> Floats:
@@ -100,10 +98,7 @@ class KernelOn:
     def _of_products(self, values: Floats, left: Floats, right: Floats) -> Floats:
         """Turn inner products into kernel values in place, given each side's squared lengths."""
         if self.kernel in RADIAL:
-            values *= -2
-            values += left
-            values += right
-            np.maximum(values, 0, out=values)
+            to_squared_distances(values, left, right)
             if self.kernel == "laplacedot":
                 np.sqrt(values.round(_LAPLACE_DECIMALS, out=values), out=values)
             values *= -self.sigma
@@ -120,6 +115,14 @@ class KernelOn:
                     if bit == "1":
                         values *= base
         return values
+
+
+def to_squared_distances(products: Floats, left: Floats, right: Floats) -> None:
+    """Overwrite inner products, given each side's squared lengths."""
+    products *= -2
+    products += left
+    products += right
+    np.maximum(products, 0, out=products)
 
 
 def require_finite_kernel(values: Floats) -> None:

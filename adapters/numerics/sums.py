@@ -30,9 +30,15 @@ def column_means(x: Floats) -> Floats:
     """``colMeans(x)``."""
     n, p = x.shape
     means = np.empty(p)
-    for column in range(p):
-        total = widen(0.0)
+    # Four columns share a cache line, and their additions need not wait for each other.
+    for first in range(0, p, 4):
+        second, third, fourth = min(first + 1, p - 1), min(first + 2, p - 1), min(first + 3, p - 1)
+        a = b = c = d = widen(0.0)
         for row in range(n):
-            total += widen(x[row, column])
-        means[column] = narrow(total / widen(n))
+            a += widen(x[row, first])
+            b += widen(x[row, second])
+            c += widen(x[row, third])
+            d += widen(x[row, fourth])
+        means[first], means[second] = narrow(a / widen(n)), narrow(b / widen(n))
+        means[third], means[fourth] = narrow(c / widen(n)), narrow(d / widen(n))
     return means

@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigh, lapack
 
-from omiparity.adapters.numerics.kernels import KernelOn, require_finite_kernel
+from omiparity.adapters.numerics.blas import of_products
+from omiparity.adapters.numerics.kernels import (
+    KernelOn,
+    require_finite_kernel,
+    to_squared_distances,
+)
 from omiparity.adapters.spec import Param
-from omiparity.adapters.views import squared_gaps
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError
 
@@ -56,8 +60,7 @@ def check_kernel_params(params: Mapping[str, Any], *, has_features: bool) -> Non
 def squared_distances(x: Floats) -> Floats:
     """The n × n squared Euclidean distances, from inner products around the mean."""
     with np.errstate(all="ignore"):
-        centred = x - x.mean(axis=0)
-        squares = squared_gaps(centred @ centred.T)
+        squares = of_products(x - x.mean(axis=0), to_squared_distances)
     require_finite_kernel(squares)
     return squares
 

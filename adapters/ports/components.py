@@ -1,7 +1,9 @@
 """Principal axes by singular value decomposition, from the Gram matrix where that suffices."""
 
 import numpy as np
+from scipy.linalg import norm
 
+from omiparity.adapters.numerics.blas import product, upper_gram
 from omiparity.adapters.numerics.eigen import Spectrum, axis_signs
 from omiparity.core.arrays import Floats
 
@@ -36,11 +38,10 @@ def _from_decomposition(x: Floats, k: int) -> tuple[Floats, Floats, Floats]:
 
 def _from_gram(x: Floats, k: int, centred: bool) -> tuple[Floats, Floats, Floats] | None:
     n, p = x.shape
-    with np.errstate(all="ignore"):
-        gram = x.T @ x if n > p else x @ x.T
-    if not 1e-200 < gram.trace() < 1e200:
+    gram = upper_gram(x.T if n > p else x)
+    if not 1e-200 < gram.diagonal().max() < 1e200:
         return None
-    spectrum = Spectrum(gram)
+    spectrum = Spectrum(gram, overwrite=True)
     values = spectrum.values
     rank = min(n - centred, p)
     too_close = (-np.diff(values[: k + 1]) < _LEAST_GAP * values[0]).any()
@@ -50,16 +51,16 @@ def _from_gram(x: Floats, k: int, centred: bool) -> tuple[Floats, Floats, Floats
     singular[:rank] = np.sqrt(values[:rank])
     vectors = spectrum.vectors(k)
     if n > p:
-        return singular, vectors, x @ vectors
-    loadings = x.T @ (vectors / np.where(singular > 0, singular, np.inf)[:k])
+        return singular, vectors, product(x, vectors)
+    loadings = product(x.T, vectors / np.where(singular > 0, singular, np.inf)[:k])
     if k > rank:
-        loadings[:, rank] = _perpendicular(loadings[:, :rank])
+        loadings[:, rank] = _perpendicular(loadings)
     return singular, loadings, vectors * singular[:k]
 
 
 def _perpendicular(axes: Floats) -> Floats:
     """A unit vector at right angles to `axes`, for the direction that centring has emptied."""
     feature = np.einsum("ij,ij->i", axes, axes).argmin()
-    vector: Floats = -(axes @ axes[feature])
+    vector: Floats = -product(axes, axes[feature])
     vector[feature] += 1
-    return vector / float(np.linalg.norm(vector))
+    return vector / float(norm(vector))

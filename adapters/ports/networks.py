@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from scipy.linalg import svd
 
+from omiparity.adapters.numerics.blas import product
 from omiparity.adapters.numerics.eigen import top_eigenpairs
 from omiparity.adapters.numerics.nearest import nearest
 from omiparity.core.arrays import Floats, Ints
@@ -137,12 +139,12 @@ def spectral_labels(network: Floats, k: int) -> Ints:
     points = points / lengths
     axes, closeness = [points[round(len(points) / 2) - 1]], np.zeros(len(points))
     while len(axes) < k:
-        closeness += np.abs(points @ axes[-1])
+        closeness += np.abs(product(points, axes[-1]))
         axes.append(points[closeness.argmin()])
-    clusters = (points @ np.array(axes).T).argmax(axis=1)
+    clusters = product(points, np.array(axes).T).argmax(axis=1)
     for _ in range(_ROTATIONS - 1):
-        left, _, right = np.linalg.svd(np.eye(k)[clusters].T @ points)
-        before, clusters = clusters, (points @ (left @ right).T).argmax(axis=1)
+        left, _, right = svd(product(np.eye(k)[clusters].T, points), check_finite=False)
+        before, clusters = clusters, product(points, product(left, right).T).argmax(axis=1)
         if np.array_equal(before, clusters):
             break
     return np.asarray(clusters + 1, np.int64)

@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.linalg import eigh, lapack
 from scipy.optimize import minimize
 
+from omiparity.adapters.numerics.blas import product
 from omiparity.adapters.numerics.eigen import axis_signs, double_centre, top_eigenpairs
 from omiparity.adapters.numerics.nearest import nearest
 from omiparity.adapters.views import View, squared_gaps
@@ -50,13 +51,13 @@ class Graph:
         return int(sparse.csgraph.connected_components(self.adjacency, directed=False)[0])
 
     def centred(self, y: Floats) -> Floats:
-        return np.asarray(y - self.degrees @ y / self.degrees.sum())
+        return np.asarray(y - product(self.degrees, y) / self.degrees.sum())
 
     def forms(self, y: Floats) -> tuple[Floats, Floats]:
         """YᵀLY and YᵀDY."""
         y = self.centred(y)
         weighted = self.degrees[:, None] * y
-        return y.T @ (weighted - self.adjacency @ y), y.T @ weighted
+        return product(y.T, weighted - self.adjacency @ y), product(y.T, weighted)
 
     def eigenmap(self, dims: int) -> Floats:
         """The smoothest coordinates of all, other than the constant."""
@@ -111,7 +112,7 @@ class Alternation:
         scaled = combined / (np.abs(combined).max() or 1.0)
         coefficients, rank = self._of_full_rank(scaled) or self._within_range(scaled)
         coefficients /= np.linalg.norm(coefficients, axis=0)
-        y = self.graph.centred(combined @ coefficients)
+        y = self.graph.centred(product(combined, coefficients))
         signs = axis_signs(y)
         rough, spread = self.graph.forms(y / np.abs(y).max())
         objective = max(float(rough.trace() / spread.trace()), 0.0)
@@ -139,7 +140,7 @@ class Alternation:
         values, basis = values[used], basis[:, used]
         last = min(self.dims, len(values)) - 1
         turns = eigh(*self.graph.forms(basis), subset_by_index=(0, last))[1]
-        return basis @ (turns / values[:, None]), len(values)
+        return product(basis, turns / values[:, None]), len(values)
 
     def reweigh(self, held: Projection) -> Floats:
         """The weights on the simplex that do best with the coefficients that are `held`."""
@@ -147,7 +148,7 @@ class Alternation:
         rough, spread = np.zeros((2, count, count))
         images = np.zeros((held.coefficients.shape[1], self.n, count))
         for place, one in enumerate(self.kernels):
-            images[:, one.rows, place] = (one.numbers @ held.coefficients[one.rows]).T
+            images[:, one.rows, place] = product(one.numbers, held.coefficients[one.rows]).T
         for axis in images / np.abs(images).max():
             own_rough, own_spread = self.graph.forms(axis)
             rough += own_rough

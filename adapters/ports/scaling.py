@@ -12,7 +12,9 @@ from omiparity.core.compiled import lean_kernel
 @np.errstate(all="ignore")
 def inner_products(distances: Floats) -> Floats:
     """The inner products about their mean of points with these condensed distances."""
-    products: Floats = squareform(-0.5 * distances * distances, checks=False)
+    halves = distances * distances
+    halves *= -0.5
+    products: Floats = squareform(halves, checks=False)
     double_centre(products)
     return products
 

@@ -79,3 +79,10 @@ def test_missing_values():
 @pytest.mark.parametrize("metric", ["euclidean", "pearson"])
 def test_real_data(metric):
     assert assert_parity("cmdscale", real_table("tcga_lgg_coala/mirna"), dims=5, metric=metric)
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize(("p", "dims"), [(1, 1), (4, 2), (4, 4), (60, 3), (400, 2)])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_many_points_in_few_dimensions(p, dims, metric):
+    assert_parity("cmdscale", 1000 + blobs(330, p), dims=dims, metric=metric)

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from omiparity.adapters.numerics.eigen import Spectrum, top_eigenpairs
+from omiparity.adapters.numerics.eigen import (
+    FactoredSpectrum,
+    Spectrum,
+    low_rank_factor,
+    top_eigenpairs,
+)
 
 N = 320
 SPECTRA = {
@@ -45,3 +50,23 @@ def test_a_range_that_cuts_through_equal_eigenvalues(n):
     vectors = spectrum.vectors(min(n, 2))
     assert_allclose(matrix @ vectors, vectors * spectrum.values[:2], atol=1e-13)
     assert_allclose(vectors.T @ vectors, np.eye(min(n, 2)), atol=1e-13)
+
+
+@pytest.mark.parametrize("name", SPECTRA)
+def test_a_factor_is_found_only_for_a_low_rank(name):
+    known = SPECTRA[name]
+    basis = np.linalg.qr(np.random.default_rng(1).normal(size=(N, N)))[0]
+    matrix = (basis * known) @ basis.T
+    factor = low_rank_factor(matrix)
+    assert (factor is not None) == (name in ("low rank", "repeated, with slow decay"))
+    if factor is not None:
+        spectrum = FactoredSpectrum(factor)
+        assert_allclose(spectrum.values, known, rtol=0, atol=1e-12)
+        vectors = spectrum.vectors(2)
+        assert_allclose(matrix @ vectors, vectors * known[:2], rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("negative", [-1e-9, -1.0])
+def test_a_low_rank_with_a_negative_eigenvalue_has_no_factor(negative):
+    basis = np.linalg.qr(np.random.default_rng(1).normal(size=(N, 3)))[0]
+    assert low_rank_factor((basis * [3, 2, negative]) @ basis.T) is None

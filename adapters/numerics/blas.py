@@ -1,0 +1,92 @@
+"""Matrix products by the BLAS that SciPy's LAPACK and numba use.
+
+numpy carries another copy, whose threads spin for a while after each call. Code that alternates
+between the two is several times slower than code that keeps to one.
+"""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from threading import Lock
+
+import numpy as np
+from scipy.linalg import blas
+from threadpoolctl import ThreadpoolController
+
+from omiparity.core.arrays import Floats
+from omiparity.core.compiled import threaded_map
+
+_STRIP = 64  # rows of a square matrix that are worked on together, in cache
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """``left @ right``, of which one may be a vector."""
+    if not (left.size and right.size):
+        return left @ right
+    if left.ndim == 1 or right.ndim == 1:
+        matrix, vector = (right.T, left) if left.ndim == 1 else (left, right)
+        a, turn = _by_column(matrix)
+        return np.asarray(blas.dgemv(1.0, a, vector, trans=turn))
+    (a, turn_a), (b, turn_b) = _by_column(right.T), _by_column(left.T)
+    return np.asarray(blas.dgemm(1.0, a, b, trans_a=turn_a, trans_b=turn_b).T)
+
+
+def upper_gram(rows: Floats) -> Floats:
+    """The upper triangle of ``rows @ rows.T``, with zeros below it."""
+    a, turn = _by_column(rows)
+    return np.asarray(blas.dsyrk(1.0, a, trans=turn, lower=1).T)
+
+
+def of_products(rows: Floats, change: Callable[[Floats, Floats, Floats], object]) -> Floats:
+    """A symmetric function of the rows' inner products, of which only half is computed.
+
+    ``change(products, left, right)`` overwrites a block, given each side's squared lengths.
+    """
+    matrix = upper_gram(rows)
+    squares = matrix.diagonal().copy()
+
+    @np.errstate(all="ignore")
+    def finish(start: int) -> None:
+        stop = start + _STRIP
+        strip = matrix[start:stop, start:]
+        change(strip, squares[start:stop, None], squares[start:])
+        matrix[stop:, start:stop] = strip[:, _STRIP:].T
+        corner = strip[:, :_STRIP]
+        corner[:] = np.where(np.tri(len(corner), dtype=bool), corner.T, corner)
+
+    threaded_map(finish, range(0, len(matrix), _STRIP), work=4 * matrix.size)
+    return matrix
+
+
+def _by_column(matrix: Floats) -> tuple[Floats, int]:
+    """The matrix as Fortran stores it, or its transpose if that spares a copy, and which."""
+    return (matrix.T, 1) if matrix.flags.c_contiguous else (matrix, 0)
+
+
+class _SingleThreaded:
+    """For many small calls, which lose more by waking BLAS's threads than they gain.
+
+    The limit is the whole process's, so the last caller to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._callers, self._limit = Lock(), 0, ExitStack()
+
+    @cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limit.enter_context(self._libraries.limit(limits=1))
+            self._callers += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.close()
+
+
+single_threaded = _SingleThreaded()
