@@ -10,6 +10,7 @@ from omiparity.adapters.numerics.pairs import pair_offset
 from omiparity.adapters.numerics.registers import (
     WIDTH,
     Lanes,
+    if_below,
     larger,
     load,
     magnitude,
@@ -25,8 +26,8 @@ from omiparity.core.memory import require_pairs_fit
 from omiparity.core.precomputed import Distances
 
 _DIST_METRICS = ("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")
-_EUCLIDEAN, _MAXIMUM, _MANHATTAN, _CANBERRA, _BINARY, _MINKOWSKI = range(6)
-_SMALLEST_NORMAL = np.finfo(np.float64).tiny
+_EUCLIDEAN, _MAXIMUM, _MANHATTAN, _CANBERRA, _BINARY = range(5)
+_SMALLEST_NORMAL, _LARGEST = np.finfo(np.float64).tiny, np.finfo(np.float64).max
 _ROWS = 4  # with a panel of WIDTH rows, these fill the vector registers
 _CACHED_VALUES = 16_384
 
@@ -69,10 +70,10 @@ def dist(x: Floats, metric: str = "euclidean", p: float = 2.0) -> Floats:
     def fill(share: int) -> None:
         if metric not in _DIST_METRICS:
             fill_angular(x, metric == "pearson", out, share, shares)
-        elif finite and (code := _DIST_METRICS.index(metric)) <= _MANHATTAN:
-            _fill_in_tiles(x, code, out, share, shares)
+        elif (code := _DIST_METRICS.index(metric)) <= _CANBERRA:
+            _fill_in_tiles(x, code, finite and code != _CANBERRA, out, share, shares)
         else:
-            _fill_by_pair(x, _DIST_METRICS.index(metric), float(p), out, share, shares)
+            _fill_by_pair(x, code == _BINARY, float(p), out, share, shares)
 
     threaded_map(fill, range(shares), work=out.size * width)
     return out
@@ -102,8 +103,29 @@ def _tile(x: Floats, row: int, panels: Floats, panel: int, metric: int, sums: Fl
     store(sums, panel * WIDTH + 3 * sums.shape[1], d)
 
 
+@inlined
+def _counted(x: Floats, row: int, panels: Floats, panel: int, metric: int) -> Lanes:
+    """One row's sums where some columns do not count, scaled up for those."""
+    zero, one = splat(0.0), splat(1.0)
+    total = used = zero
+    for column in range(x.shape[1]):
+        own, others = splat(x[row, column]), load(panels, (panel * x.shape[1] + column) * WIDTH)
+        gap = magnitude(own - others)
+        if metric == _CANBERRA:
+            size = magnitude(own) + magnitude(others)
+            gap = if_below(splat(_LARGEST), gap, one, gap / size)
+            gap = if_below(splat(_SMALLEST_NORMAL), size, gap, splat(np.nan))
+        total = _accumulate(total, if_below(zero, gap, gap, zero), metric)
+        used += if_below(splat(-1.0), gap, one, zero)
+    if metric == _MAXIMUM:
+        return if_below(zero, used, total, splat(np.nan))
+    return total / (used / splat(float(x.shape[1])))
+
+
 @kernel
-def _fill_in_tiles(x: Floats, metric: int, out: Floats, share: int, shares: int) -> None:
+def _fill_in_tiles(
+    x: Floats, metric: int, all_count: bool, out: Floats, share: int, shares: int
+) -> None:
     """Take a block of later rows into cache, and pass every earlier row by it."""
     n, width = x.shape
     n_panels = max(1, min(_CACHED_VALUES // (WIDTH * width), n // (8 * WIDTH * shares)))
@@ -117,8 +139,12 @@ def _fill_in_tiles(x: Floats, metric: int, out: Floats, share: int, shares: int)
                 panels[other // WIDTH, column, other % WIDTH] = x[start + other, column]
         for first in range(0, stop - 1, _ROWS):
             for panel in range(n_panels):
+                if not all_count:
+                    for row in range(first, min(first + _ROWS, n)):
+                        place = (row - first) * block + panel * WIDTH
+                        store(sums, place, _counted(x, row, panels, panel, metric))
                 # A constant metric in each call leaves no branch in the tile's loop.
-                if metric == _EUCLIDEAN:
+                elif metric == _EUCLIDEAN:
                     _tile(x, first, panels, panel, _EUCLIDEAN, sums)
                 elif metric == _MAXIMUM:
                     _tile(x, first, panels, panel, _MAXIMUM, sums)
@@ -135,18 +161,6 @@ def _fill_in_tiles(x: Floats, metric: int, out: Floats, share: int, shares: int)
 
 
 @inlined
-def _term(a: float, b: float, metric: int, power: float) -> float:
-    """One column's share of a distance, or NaN if the column does not count."""
-    gap = abs(a - b)
-    if metric == _CANBERRA:
-        size = abs(a) + abs(b)
-        return np.nan if size <= _SMALLEST_NORMAL else 1.0 if gap == np.inf else gap / size
-    if metric == _EUCLIDEAN or (metric == _MINKOWSKI and power == 2.0):
-        return gap * gap
-    return float(gap**power) if metric == _MINKOWSKI else gap
-
-
-@inlined
 def _binary(a: Floats, b: Floats) -> float:
     shared = either = one = 0
     for column in range(len(a)):
@@ -158,30 +172,23 @@ def _binary(a: Floats, b: Floats) -> float:
 
 
 @inlined
-def _summed(a: Floats, b: Floats, metric: int, power: float) -> float:
+def _minkowski(a: Floats, b: Floats, power: float) -> float:
     total, used = 0.0, 0
     for column in range(len(a)):
-        term = _term(a[column], b[column], metric, power)
-        if not np.isnan(term):
-            total = max(total, term) if metric == _MAXIMUM else total + term
+        gap = abs(a[column] - b[column])
+        if not np.isnan(gap):
+            total += gap * gap if power == 2.0 else gap**power
             used += 1
-    if used == 0:
-        return np.nan
-    if metric == _MAXIMUM:
-        return total
-    total /= used / len(a)  # scales up for the columns that did not count
-    if metric == _MINKOWSKI:
-        return total * total if power == 0.5 else float(total ** (1.0 / power))
-    return float(np.sqrt(total)) if metric == _EUCLIDEAN else total
+    total /= used / len(a)
+    return total * total if power == 0.5 else float(total ** (1.0 / power))
 
 
 @kernel
 def _fill_by_pair(
-    x: Floats, metric: int, power: float, out: Floats, share: int, shares: int
+    x: Floats, binary: bool, power: float, out: Floats, share: int, shares: int
 ) -> None:
     n = len(x)
     for row in range(share, n, shares):
         for other in range(row + 1, n):
             a, b = x[row], x[other]
-            value = _binary(a, b) if metric == _BINARY else _summed(a, b, metric, power)
-            out[pair_offset(n, row) + other] = value
+            out[pair_offset(n, row) + other] = _binary(a, b) if binary else _minkowski(a, b, power)

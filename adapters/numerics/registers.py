@@ -20,6 +20,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from omiparity.core.arrays import Floats
+from omiparity.core.compiled import inlined
 
 WIDTH = 8
 
@@ -128,11 +129,11 @@ def _store(context: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), emit
 
 
-def _larger(context: Any, left: Any, right: Any) -> Any:
+def _if_below(context: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *args), *args)
+        return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
 
-    return _LANES(_LANES, _LANES), emit
+    return _LANES(_LANES, _LANES, _LANES, _LANES), emit
 
 
 def _any_below(context: Any, left: Any, right: Any) -> Any:
@@ -151,7 +152,7 @@ store: Callable[[Floats, int, Lanes | Extended], None] = intrinsic(_store)
 
 splat: Callable[[float], Lanes] = _unary(_LANES, types.float64, _broadcast)
 magnitude: Callable[[Lanes], Lanes] = _unary(_LANES, _LANES, _llvm_call(f"llvm.fabs.v{WIDTH}f64"))
-larger: Callable[[Lanes, Lanes], Lanes] = intrinsic(_larger)
+if_below: Callable[[Lanes, Lanes, Lanes, Lanes], Lanes] = intrinsic(_if_below)
 any_below: Callable[[Lanes, Lanes], bool] = intrinsic(_any_below)
 
 widen: Callable[[float], Extended] = _unary(
@@ -163,3 +164,8 @@ narrow: Callable[[Extended], float] = _unary(
 square_root: Callable[[Extended], Extended] = _unary(
     _EXTENDED, _EXTENDED, _llvm_call("llvm.sqrt.f80" if _HAS_X87 else "llvm.sqrt.f64")
 )
+
+
+@inlined
+def larger(left: Lanes, right: Lanes) -> Lanes:
+    return if_below(right, left, left, right)

@@ -142,3 +142,15 @@ def test_real_matrices(table, name, params):
 def test_scikit_learn_agrees_on_centred_data(name):
     x = blobs(30, 9)
     assert op.compare(op.fit(f"sklearn:{name}", x), op.fit(f"py:{name}", x)).passed
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("metric", ["euclidean", "maximum", "manhattan", "canberra", "pearson"])
+@pytest.mark.parametrize("scale", [1, 1e-305, 1e-160, 1e160, 1e307])
+def test_odd_values_in_many_rows(metric, scale):
+    rng = np.random.default_rng(0)
+    x = scale * rng.normal(size=(150, 6))
+    odd = rng.choice([np.nan, np.inf, -np.inf, 0.0, 0.0], x.shape)
+    x = np.where(rng.random(x.shape) < rng.choice([0, 0.2, 0.9], (150, 1)), odd, x)
+    ours, theirs = (op.fit(f"{e}:dist", x, metric=metric).values["distances"] for e in ("py", "r"))
+    assert_array_equal(ours, theirs)
