@@ -12,20 +12,38 @@ from threading import current_thread
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _IEEE = {"error_model": "numpy"}  # division by zero gives inf or NaN, as in R
+_HELPER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
 _THREAD_NAME = "omiparity-kernel"
 # Below this many arithmetic operations, waking a thread costs more than it saves.
 _WORTH_A_THREAD = 1e6
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without the compiler's library, whose import takes longer than most fits."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+def _cached(function: _Function, **options: Any) -> _Function:
+    compiled = numba.njit(nogil=True, **options, **_IEEE)(function)
+    compiled._cache = _QuickCache(function)
+    return cast(_Function, compiled)
+
+
 def kernel(function: _Function) -> _Function:
     """Compile with IEEE arithmetic in the order written, and cache on disk."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, **_IEEE)(function))
+    return _cached(function)
 
 
 def lean_kernel(function: _Function) -> _Function:
@@ -34,13 +52,17 @@ def lean_kernel(function: _Function) -> _Function:
     It counts no references, which otherwise costs two atomic operations for each slice and each
     array passed to a helper.
     """
-    return cast(_Function, numba.njit(cache=True, nogil=True, _nrt=False, **_IEEE)(function))
+    return _cached(function, _nrt=False)
 
 
 def inlined(function: _Function) -> _Function:
     """A helper that only kernels call. Like a lean kernel, it allocates and returns no array."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(_Function, numba.njit(_nrt=False, **options, **_IEEE)(function))
+    return cast(_Function, numba.njit(**_HELPER, **_IEEE)(function))
+
+
+def in_any_order(function: _Function) -> _Function:
+    """As :func:`inlined`, for a sum whose order R leaves to BLAS, and which may be vectorised."""
+    return cast(_Function, numba.njit(fastmath={"reassoc"}, **_HELPER, **_IEEE)(function))
 
 
 def n_threads() -> int:
