@@ -5,7 +5,7 @@ between the two is several times slower than code that keeps to one.
 """
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ContextDecorator, ExitStack
 from functools import cached_property
 from threading import Lock
 
@@ -63,7 +63,7 @@ def _by_column(matrix: Floats) -> tuple[Floats, int]:
     return (matrix.T, 1) if matrix.flags.c_contiguous else (matrix, 0)
 
 
-class _SingleThreaded:
+class _SingleThreaded(ContextDecorator):
     """For many small calls, which lose more by waking BLAS's threads than they gain.
 
     The limit is the whole process's, so the last caller to leave lifts it.

@@ -5,7 +5,8 @@ or whether the shape or the axes are those of the Identity.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from math import exp, log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from omiparity.adapters.ports.mclust.moments import (
     require_above,
 )
 from omiparity.core.arrays import Floats
+from omiparity.core.compiled import lean_kernel
 
 DIAGONAL = ("EII", "VII", "EEI", "VEI", "EVI", "VVI")
 ELLIPSOIDAL = ("EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV")
@@ -30,8 +32,7 @@ UNIVARIATE = ("E", "V")
 MODELS = DIAGONAL + ELLIPSOIDAL + UNIVARIATE
 
 
-@dataclass(frozen=True, eq=False)
-class Covariances:
+class Covariances(NamedTuple):
     """Deviations times `axes` are independent, with these `variances`.
 
     The first dimension of each array is the components, or 1 for what they share.
@@ -95,11 +96,9 @@ def _along_axes(model: str, moments: Moments, before: Covariances | None) -> Cov
         return _common_shape(squares, axes, moments, before)
     if model[1] == "E":
         squares = squares.sum(axis=0, keepdims=True)
-    logs = np.log(squares).sum(axis=1)
-    p = squares.shape[1]
+    shapes, sizes = squares, np.empty(len(squares))
     # R takes EVV's determinants out of their logarithms, where they may overflow.
-    sizes = np.exp(logs) ** (1 / p) if model == "EVV" else np.exp(logs / p)
-    shapes = squares / sizes[:, None]
+    _divide_by_sizes(shapes, sizes, model == "EVV")
     equal = model[0] == "E"
     volumes = sizes.sum(keepdims=True) / len(moments.x) if equal else sizes / moments.sizes
     variances = volumes[:, None] * shapes
@@ -108,6 +107,19 @@ def _along_axes(model: str, moments: Moments, before: Covariances | None) -> Cov
     else:
         require_above(EPSILON, volumes, shapes, variances if model == "EEV" else sizes)
     return Covariances(variances, axes)
+
+
+@lean_kernel
+def _divide_by_sizes(squares: Floats, sizes: Floats, by_determinant: bool) -> None:
+    """Divide each row by its geometric mean, which goes into `sizes`."""
+    k, p = squares.shape
+    for one in range(k):
+        logs = 0.0
+        for axis in range(p):
+            logs += log(squares[one, axis])
+        sizes[one] = exp(logs) ** (1 / p) if by_determinant else exp(logs / p)
+        for axis in range(p):
+            squares[one, axis] /= sizes[one]
 
 
 def _common_shape(
@@ -120,7 +132,7 @@ def _common_shape(
         volumes, shape = np.ones(k), np.ones(p)
     else:
         pooled = squares.sum(axis=0)
-        size = np.exp(np.log(pooled).mean())
+        size = np.exp(np.log(pooled).mean(keepdims=True))
         require_above(EPSILON, size)
         volumes, shape = np.full(k, size / len(moments.x)), pooled / size
     if not fit_common_shape(squares, moments.sizes, volumes, shape):
@@ -139,22 +151,25 @@ def _unconstrained(model: str, moments: Moments, before: Covariances | None) -> 
 
 
 def _proportional(model: str, moments: Moments, before: Covariances | None) -> Covariances:
-    volumes, common = np.ones(len(moments.sizes)), np.empty(moments.scatters.shape[1:])
-    if not fit_proportional(moments.scatters, moments.sizes, volumes, common):
+    scatters = moments.scatters()
+    volumes, common = np.ones(len(scatters)), np.empty(scatters.shape[1:])
+    if not fit_proportional(scatters, moments.sizes, volumes, common):
         raise SingularError
-    require_above(ROOT_EPSILON, volumes, float(np.linalg.eigvalsh(common)[0]))
+    require_above(ROOT_EPSILON, volumes, np.asarray(np.linalg.eigvalsh(common), np.float64))
     shared = from_roots(np.asarray(np.linalg.cholesky(common), np.float64)[None])
     return Covariances(volumes[:, None] * shared.variances, shared.axes)
 
 
 def _common_axes(model: str, moments: Moments, before: Covariances | None) -> Covariances:
-    k, p = moments.means.shape
-    eigenvalues = np.asarray(np.linalg.eigvalsh(moments.scatters), np.float64)
+    (k, p), scatters = moments.means.shape, moments.scatters()
+    eigenvalues = np.asarray(np.linalg.eigvalsh(scatters), np.float64)
     require_above(ROOT_EPSILON, eigenvalues)
-    axes, shapes, sizes = np.eye(p)[None], np.ones((k, p)), np.empty(k)
+    sizes = np.empty(k)
     if before is not None and before.axes is not None and before.shapes is not None:
         axes, shapes = before.axes.copy(), before.shapes.copy()
-    if not fit_common_axes(moments.scatters, eigenvalues[:, -1].copy(), axes[0], shapes, sizes):
+    else:
+        axes, shapes = np.eye(p)[None], np.ones((k, p))
+    if not fit_common_axes(scatters, eigenvalues[:, -1].copy(), axes[0], shapes, sizes):
         raise SingularError
     if model == "EVE":
         volumes = sizes.sum(keepdims=True) / len(moments.x)

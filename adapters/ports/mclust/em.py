@@ -1,7 +1,7 @@
 """One Gaussian mixture, fitted by EM."""
 
-from dataclasses import dataclass
 from math import isfinite, log, pi
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,7 @@ from omiparity.core.arrays import Floats
 _TOLERANCE = 1e-5
 
 
-@dataclass(frozen=True, eq=False)
-class Mixture:
+class Mixture(NamedTuple):
     """The parameters of a mixture, with a row for each component."""
 
     proportions: Floats
@@ -40,9 +39,7 @@ class Mixture:
             z = diagonal_distances(columns, self.means, variances)
         else:
             z = rotated_distances(columns, self.means, variances, axes)
-        constant = len(columns) * log(2 * pi)
-        offsets = np.log(self.proportions) - (np.log(variances).sum(axis=1) + constant) / 2
-        return z, to_memberships(z, offsets)
+        return z, to_memberships(z, self.proportions, variances)
 
 
 def maximize(model: str, x: Floats, z: Floats, before: Mixture | None = None) -> Mixture:

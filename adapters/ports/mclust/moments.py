@@ -4,8 +4,7 @@ Memberships are components × rows. Deviations are taken from each component's o
 telling a variance of zero from a small one decides which models count as singular.
 """
 
-from functools import cached_property
-from math import exp, log, sqrt
+from math import exp, log, pi, sqrt
 
 import numpy as np
 
@@ -23,9 +22,9 @@ class SingularError(ArithmeticError):
     """A component has lost its rows or its volume, where mclust gives NA."""
 
 
-def require_above(threshold: float, *values: Floats | float) -> None:
+def require_above(threshold: float, *values: Floats) -> None:
     for one in values:
-        if not (one.min() if isinstance(one, np.ndarray) else one) > threshold:
+        if not _all_above(one.ravel(), threshold):
             raise SingularError
 
 
@@ -34,26 +33,24 @@ class Moments:
 
     def __init__(self, x: Floats, z: Floats) -> None:
         self.x, self.z = x, z
-        self.sizes: Floats = z.sum(axis=1)
+        self.sizes, self.means = np.empty(len(z)), np.empty((len(z), x.shape[1]))
+        _fill_means(x, z, self.sizes, self.means)
         require_above(ROOT_EPSILON, self.sizes)
-        self.means: Floats = (z @ x) / self.sizes[:, None]
 
     def squares(self) -> Floats:
         """The diagonals of the scatter matrices."""
         return _squares(self.x, self.z, self.means)
 
-    @cached_property
     def scatters(self) -> Floats:
         return _scatters(self.x, self.z, self.means)
 
     def roots(self, *, pooled: bool = False) -> Floats:
         """Lower triangular L, where L Lᵀ is each scatter matrix or their sum."""
-        scatters = self.scatters.sum(axis=0, keepdims=True) if pooled else self.scatters
-        roots = np.zeros_like(scatters)
-        for place, scatter in enumerate(scatters):
-            # Squaring has lost half the digits. Where those matter, go back to the rows.
-            if not cholesky(scatter, roots[place]) > _WELL_CONDITIONED:
-                roots[place] = self._root_from_rows(range(len(self.z)) if pooled else (place,))
+        scatters = self.scatters().sum(axis=0, keepdims=True) if pooled else self.scatters()
+        roots, place = np.zeros(scatters.shape), -1
+        # Squaring has lost half the digits. Where those matter, go back to the rows.
+        while (place := _factor_until_doubtful(scatters, roots, place + 1)) < len(roots):
+            roots[place] = self._root_from_rows(range(len(self.z)) if pooled else (place,))
         return roots
 
     def _root_from_rows(self, components: range | tuple[int]) -> Floats:
@@ -63,6 +60,33 @@ class Moments:
             weighted = (self.x[rows] - self.means[one]) * np.sqrt(self.z[one, rows, None])
             upper = np.asarray(np.linalg.qr(np.vstack([weighted, upper]), mode="r"))
         return upper.T
+
+
+@lean_kernel
+def _all_above(values: Floats, threshold: float) -> bool:
+    above = True
+    for place in range(len(values)):
+        above &= values[place] > threshold
+    return above
+
+
+@kernel
+def _fill_means(x: Floats, z: Floats, sizes: Floats, means: Floats) -> None:
+    np.dot(z, x, means)
+    for one in range(len(z)):
+        size = 0.0
+        for row in range(len(x)):
+            size += z[one, row]
+        sizes[one] = size
+        for column in range(x.shape[1]):
+            means[one, column] /= size
+
+
+@lean_kernel
+def _factor_until_doubtful(scatters: Floats, roots: Floats, place: int) -> int:
+    while place < len(roots) and cholesky(scatters[place], roots[place]) > _WELL_CONDITIONED:
+        place += 1
+    return place
 
 
 @lean_kernel
@@ -160,10 +184,16 @@ def rotated_distances(columns: Floats, means: Floats, variances: Floats, axes: F
     return distances
 
 
-@lean_kernel
-def to_memberships(z: Floats, offsets: Floats) -> float:
-    """Overwrite distances, whose halves `offsets` turn into log densities. Gives the loglik."""
-    k, n = z.shape
+@kernel
+def to_memberships(z: Floats, proportions: Floats, variances: Floats) -> float:
+    """Overwrite squared Mahalanobis distances, and give the log-likelihood."""
+    (k, n), p = z.shape, variances.shape[1]
+    offsets = np.empty(k)
+    for one in range(k):
+        log_volume = 0.0
+        for column in range(p):
+            log_volume += log(variances[one % len(variances), column])
+        offsets[one] = log(proportions[one]) - (log_volume + p * log(2 * pi)) / 2
     loglik = 0.0
     for row in range(n):
         top, total = -np.inf, 0.0

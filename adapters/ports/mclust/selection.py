@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from omiparity.adapters.numerics.blas import single_threaded
 from omiparity.adapters.numerics.stream import RStream
 from omiparity.adapters.ports.mclust.covariances import (
     DIAGONAL,
@@ -45,6 +46,7 @@ class _Candidate:
     bic: float
 
 
+@single_threaded
 def mclust(
     x: Floats,
     stream: RStream,

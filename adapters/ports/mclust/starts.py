@@ -9,7 +9,7 @@ import pandas as pd
 from omiparity.adapters.numerics.quantiles import sorted_quantiles
 from omiparity.adapters.ports.linkage import agglomerate, cut_tree
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import inlined, kernel, lean_kernel
+from omiparity.core.compiled import in_any_order, inlined, kernel, lean_kernel
 from omiparity.core.errors import RefusalError
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -146,6 +146,14 @@ def _gap(clusters: Floats, a: int, b: int, column: int) -> float:
     return float(clusters[a, _CENTROID + column] - clusters[b, _CENTROID + column])
 
 
+@in_any_order
+def _squared_distance(a: Floats, b: Floats, p: int) -> float:
+    total = 0.0
+    for column in range(p):
+        total += (a[column] - b[column]) * (a[column] - b[column])
+    return total
+
+
 @lean_kernel
 def _cost(
     clusters: Floats, a: int, b: int, scatter: Floats, spread: float, alpha: float, work: Floats
@@ -154,10 +162,7 @@ def _cost(
     p = len(scatter)
     size = clusters[a, _SIZE] + clusters[b, _SIZE]
     weight = clusters[a, _SIZE] * clusters[b, _SIZE] / size
-    between = 0.0
-    for column in range(p):
-        between += _gap(clusters, a, b, column) * _gap(clusters, a, b, column)
-    between *= weight
+    between = weight * _squared_distance(clusters[a][_CENTROID:], clusters[b][_CENTROID:], p)
     volume = (clusters[a, _TRACE] + clusters[b, _TRACE] + between + alpha) / size
     # The mean eigenvalue bounds the determinant, which in many dimensions is lost in rounding.
     mean_eigenvalue = (spread + clusters[b, _KEPT_TRACE] + between) / (size * p)
