@@ -85,7 +85,8 @@ def _port(problem: Problem, *, dims: int | None, th: float, **kpar: Any) -> Fit:
             "arbitrary. Scale the data, or lower sigma."
         )
     # A zero eigenvalue's axis is zero. A negative one's has no real length, and is NaN as in R.
-    null = np.abs(values) <= rounding_level(values, n)
+    # Centring leaves the rounding errors of the kernel as it was, however large that is.
+    null = np.abs(values) <= rounding_level(np.append(values, means), n)
     with np.errstate(invalid="ignore"):
         roots = np.sqrt(np.where(null, 0.0, eig))
     coefficients = vectors / np.where(null, np.inf, roots)

@@ -57,6 +57,8 @@ def _port(
     sdev = singular / np.sqrt(max(1, n - 1))
     if tol is not None:
         kept = int((sdev > tol * sdev[0]).sum())
+        if not kept:
+            raise RefusalError(f"No component has an sdev above tol={tol:g} times the first's.")
         rotation, scores = rotation[:, :kept].copy(), scores[:, :kept].copy()
     values = {"sdev": sdev, "rotation": rotation}
     values |= {"center": means} if center else {}

@@ -15,6 +15,7 @@ from omiparity.core.errors import RefusalError
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _ROTATIONS = 20
+_TIED = 1e-12
 _AT_ONCE = 4  # neighbours that one pass over a row adds
 _STRIP = 64  # rows whose product stays in the cache
 
@@ -58,7 +59,10 @@ def fuse(affinities: Sequence[Floats], neighbours: int, rounds: int) -> Floats:
 
 def _strongest_links(network: Floats, count: int) -> tuple[Ints, Floats]:
     """Each row's largest entries, the later of equal ones first, as shares of their sum."""
-    marks = nearest(-network[:, ::-1], count)[:, ::-1]
+    # Repeated samples tie exactly in R. Here rounding would part them, and so choose between them.
+    limit = np.partition(network, -count, axis=1)[:, -count, None]
+    levelled = np.where(np.abs(network - limit) <= _TIED * limit, limit, network)
+    marks = nearest(-levelled[:, ::-1], count)[:, ::-1]
     weights = network[marks].reshape(-1, count)
     padding = ((0, 0), (0, -count % _AT_ONCE))
     places = np.nonzero(marks)[1].reshape(-1, count)
