@@ -142,4 +142,4 @@ def _fit(
     return replace(fit, values={**fit.values, **values}, warnings=(*notes, *fit.warnings))
 
 
-METHODS = (PythonMethod(RMKL_LPP, _fit),)
+METHODS = (PythonMethod(RMKL_LPP, _fit, imports=("scipy.optimize",)),)

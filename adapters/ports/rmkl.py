@@ -12,7 +12,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.linalg import eigh, lapack
-from scipy.optimize import minimize
 
 from omiparity.adapters.numerics.blas import product
 from omiparity.adapters.numerics.eigen import axis_signs, double_centre, top_eigenpairs
@@ -158,6 +157,8 @@ class Alternation:
 
 def least_ratio(above: Floats, below: Floats, start: Floats) -> Floats:
     """Lower βᵀ`above`β / βᵀ`below`β on the simplex, from `start`, the middle and a vertex."""
+    from scipy.optimize import minimize
+
     count, floor = len(start), _NULL * below.trace()
 
     def ratio(weights: Floats) -> tuple[float, Floats]:

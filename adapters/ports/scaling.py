@@ -1,12 +1,15 @@
 """Multidimensional scaling: Torgerson's classical solution, and Kruskal's stress."""
 
+from math import isqrt
+
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from omiparity.adapters.numerics.eigen import double_centre
 from omiparity.adapters.numerics.pairs import pair_offset
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import lean_kernel
+
+_STRIP = 32  # columns that are mirrored together, in cache
 
 
 @np.errstate(all="ignore")
@@ -14,18 +17,32 @@ def inner_products(distances: Floats) -> Floats:
     """The inner products about their mean of points with these condensed distances."""
     halves = distances * distances
     halves *= -0.5
-    products: Floats = squareform(halves, checks=False)
-    double_centre(products)
-    return products
+    return _centred_square(halves)
 
 
 def additive_constant(distances: Floats) -> float:
     """The least constant whose addition makes the distances Euclidean (Cailliez, 1983)."""
-    doubled = squareform(2 * distances, checks=False)
-    double_centre(doubled)
+    doubled = _centred_square(2 * distances)
     n = len(doubled)
     companion = np.block([[np.zeros((n, n)), 2 * inner_products(distances)], [-np.eye(n), doubled]])
     return float(np.linalg.eigvals(companion).real.max())
+
+
+def _centred_square(condensed: Floats) -> Floats:
+    square = np.zeros((isqrt(2 * len(condensed)) + 1,) * 2)
+    _unfold(condensed, square)
+    double_centre(square)
+    return square
+
+
+@lean_kernel
+def _unfold(condensed: Floats, square: Floats) -> None:
+    n = len(square)
+    for start in range(0, n, _STRIP):
+        stop = min(start + _STRIP, n)
+        for row in range(stop):
+            for other in range(max(start, row + 1), stop):
+                square[row, other] = square[other, row] = condensed[pair_offset(n, row) + other]
 
 
 class Stress:
