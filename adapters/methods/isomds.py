@@ -116,7 +116,9 @@ def _port(
     stress = Stress(distances, dims, p)
     del distances
     with np.errstate(all="ignore"):
-        minimum = minimise(stress, init.ravel("F"), maxit=maxit, abstol=_GOOD_ENOUGH, reltol=tol)
+        minimum = minimise(
+            stress, Stress.value, Stress.gradient, init.ravel("F"), (maxit, _GOOD_ENOUGH, tol)
+        )
     return Fit(
         embedding=minimum.point.reshape(dims, -1).T.copy(),
         values={"stress": minimum.value},

@@ -14,8 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from omiparity.adapters.method import PythonMethod
-from omiparity.adapters.numerics.bfgs import minimise
-from omiparity.adapters.ports.network import Layout, Loss, Output
+from omiparity.adapters.ports.network import Layout, Output, train
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import Gives, Param, Spec
@@ -141,7 +140,7 @@ def _port(problem: Problem, **params: Any) -> Fit:
     if start is None:
         start = problem.stream.runif(count, 0.0 - params["rang"], params["rang"])
     free = np.arange(count) if mask is None else np.flatnonzero(mask)
-    loss = Loss(
+    minimum = train(
         layout,
         x,
         y,
@@ -149,10 +148,8 @@ def _port(problem: Problem, **params: Any) -> Fit:
         decay=np.full(count, params["decay"]),
         start=start,
         free=free,
+        stopping=(params["maxit"], params["abstol"], params["reltol"]),
     )
-    stopping = {name: params[name] for name in ("maxit", "abstol", "reltol")}
-    with np.errstate(all="ignore"):
-        minimum = minimise(loss, start[free], **stopping)
     weights = start.copy()
     weights[free] = minimum.point
     fitted = layout.predict(weights, x)

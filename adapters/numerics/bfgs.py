@@ -4,9 +4,9 @@ It is Algorithm 21 of Nash's *Compact Numerical Methods*. The iteration amplifie
 every sum here takes its terms in R's order, and the iterates have R's bits.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from math import isfinite
-from typing import Protocol
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,20 +17,10 @@ from omiparity.core.errors import RefusalError
 _SHRINK = 0.2
 _SUFFICIENT_DECREASE = 1e-4
 _NEGLIGIBLE_BESIDE = 10.0  # a move that is lost when added to this is no move
+_Problem = TypeVar("_Problem")
 
 
-class Objective(Protocol):
-    """A function to minimise."""
-
-    def value(self, point: Floats) -> float:
-        """The function at `point`."""
-
-    def gradient(self) -> Floats:
-        """A new array with the gradient where the value was last taken."""
-
-
-@dataclass(frozen=True)
-class Minimum:
+class Minimum(NamedTuple):
     """Where the search stopped. It has `converged` unless the iterations ran out."""
 
     point: Floats
@@ -39,16 +29,24 @@ class Minimum:
 
 
 def minimise(
-    objective: Objective, start: Floats, *, maxit: int, abstol: float, reltol: float
+    problem: _Problem,
+    value_at: Callable[[_Problem, Floats], float],
+    last_gradient: Callable[[_Problem], Floats],
+    start: Floats,
+    stopping: tuple[int, float, float],
 ) -> Minimum:
-    """Descend until the value is below `abstol`, or a step gains less than `reltol` of it."""
-    point, n = start.copy(), len(start)
-    best = latest = objective.value(point)
+    """Descend until the value is below abstol, or a step gains less than reltol of it.
+
+    `last_gradient` gives a new array with the gradient where the value was last taken.
+    `stopping` is R's ``maxit``, ``abstol`` and ``reltol``.
+    """
+    (maxit, abstol, reltol), point, n = stopping, start.copy(), len(start)
+    best = latest = value_at(problem, point)
     if maxit == 0:
         return Minimum(point, best, True)
     if not isfinite(best):
         raise RefusalError("The criterion is not finite at the start.")
-    gradient = objective.gradient()
+    gradient = last_gradient(problem)
     inverse_hessian = np.empty(n * (n + 1) // 2)  # its lower triangle, row after row
     direction, scratch = np.empty(n), np.empty(n)
     iterations, updates = 1, 0
@@ -57,13 +55,15 @@ def minimise(
         progress, length = False, 1.0
         if slope < 0:
             origin = point.copy()
-            while moved := _step(origin, direction, length, point):
-                latest = objective.value(point)
+            moved = _step(origin, direction, length, point)
+            while moved:
+                latest = value_at(problem, point)
                 if isfinite(latest) and latest <= best + slope * length * _SUFFICIENT_DECREASE:
                     break
                 length *= _SHRINK
                 if length == 0:
                     raise RefusalError("The gradient overflows. Rescale the data.")
+                moved = _step(origin, direction, length, point)
             worthwhile = latest > abstol and abs(latest - best) > reltol * (abs(best) + reltol)
             progress = moved and worthwhile
             if moved or not worthwhile:
@@ -71,8 +71,8 @@ def minimise(
         finished = not progress and updates == 0
         if progress:
             iterations += 1
-            earlier, gradient = gradient, objective.gradient()
-            curved = _update(inverse_hessian, direction, length, gradient - earlier, scratch)
+            earlier, gradient = gradient, last_gradient(problem)
+            curved = _update(inverse_hessian, direction, length, gradient, earlier, scratch)
             updates = updates + 1 if curved and updates < 2 * n else 0
         else:
             updates = 0  # steepest descent gets a try before the search ends
@@ -148,10 +148,14 @@ def _step(origin: Floats, direction: Floats, length: float, point: Floats) -> bo
 
 
 @lean_kernel
-def _update(triangle: Floats, step: Floats, length: float, change: Floats, image: Floats) -> bool:
-    """Learn from the gradient's `change` over a step, unless the curvature is not positive."""
+def _update(
+    triangle: Floats, step: Floats, length: float, gradient: Floats, earlier: Floats, image: Floats
+) -> bool:
+    """Learn from the gradient's change over a step, unless the curvature is not positive."""
+    change = earlier
     for i in range(len(step)):
         step[i] *= length
+        change[i] = gradient[i] - earlier[i]
     curvature = _dot(step, change)
     if not curvature > 0:
         return False

@@ -6,15 +6,20 @@ its bias, the hidden units, then with skip connections the inputs.
 
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from omiparity.adapters.numerics.bfgs import Minimum, minimise
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import inlined, lean_kernel
+from omiparity.core.compiled import inlined, kernel, lean_kernel, n_threads, spliced, threaded_map
 
 _SATURATED = 15.0  # beyond this, nnet's logistic is exactly 0 or 1
 _TINY = 1e-80  # keeps the entropy finite at a saturated output
 _IMPOSSIBLE = 1000.0  # the loss of an observed class that has probability 0
+_BRIEF_ITERATION = 100_000  # operations, beside which the interpreter's share matters
+_EXP = 20  # the cost of an exponential, in operations
 
 
 class Output(IntEnum):
@@ -59,7 +64,7 @@ class Layout:
     def predict(self, weights: Floats, x: Floats) -> Floats:
         """The outputs, rows × units."""
         sources, middle, outputs = self.activations(x)
-        _forward(*self.layers(weights), int(self.output), sources, middle, outputs)
+        _forward(*self.layers(weights), int(self.output), sources, middle, outputs, 0, len(x))
         return outputs.T.copy()
 
     def activations(self, x: Floats) -> tuple[Floats, Floats, Floats]:
@@ -71,81 +76,128 @@ class Layout:
         return sources, middle, np.empty((self.outputs, len(x)))
 
 
-class Loss:
-    """The penalised loss as a function of the `free` weights. The others stay as they start."""
+class _Training(NamedTuple):
+    """The arrays of a fit. Activations and errors are units × rows."""
 
-    def __init__(
-        self,
-        layout: Layout,
-        x: Floats,
-        y: Floats,
-        *,
-        cases: Floats,
-        decay: Floats,
-        start: Floats,
-        free: Ints,
-    ) -> None:
-        self.weights = start.copy()
-        self._free = slice(None) if len(free) == len(start) else free
-        self._output, self._cases, self._decay = int(layout.output), cases, decay
-        self._targets = y.T.copy()
-        self._sources, self._middle, self._outputs = layout.activations(x)
-        self._sources_by_row, self._middle_by_row = self._sources.T.copy(), self._middle.T.copy()
-        self._slopes = np.empty_like(start)
-        self._layers, self._layer_slopes = layout.layers(self.weights), layout.layers(self._slopes)
-        self._errors = np.empty_like(self._outputs)
-        self._hidden_errors = np.empty((layout.hidden, len(x)))
+    output: int
+    targets: Floats
+    cases: Floats
+    decay: Floats
+    free: Ints
+    weights: Floats
+    lower: Floats  # views of the weights
+    upper: Floats
+    slopes: Floats
+    lower_slopes: Floats
+    upper_slopes: Floats
+    sources: Floats
+    middle: Floats
+    outputs: Floats
+    sources_by_row: Floats
+    middle_by_row: Floats
+    errors: Floats
+    hidden_errors: Floats
 
-    def value(self, point: Floats) -> float:
-        self.weights[self._free] = point
-        _forward(*self._layers, self._output, self._sources, self._middle, self._outputs)
-        return _loss(
-            self._output, self._outputs, self._targets, self._cases, self.weights, self._decay
-        )
 
-    def gradient(self) -> Floats:
-        np.multiply(2 * self._decay, self.weights, out=self._slopes)
-        _output_errors(self._output, self._outputs, self._targets, self._errors)
-        _propagate(self._layers[1], self._middle, self._cases, self._errors, self._hidden_errors)
-        hidden = slice(1, 1 + len(self._hidden_errors))
-        self._middle_by_row[:, hidden] = self._middle[hidden].T
-        _add_product(self._hidden_errors, self._sources_by_row, self._layer_slopes[0])
-        _add_product(self._errors, self._middle_by_row, self._layer_slopes[1])
-        return self._slopes[self._free].copy()
+def train(
+    layout: Layout,
+    x: Floats,
+    y: Floats,
+    *,
+    cases: Floats,
+    decay: Floats,
+    start: Floats,
+    free: Ints,
+    stopping: tuple[int, float, float],
+) -> Minimum:
+    """Minimise the penalised loss over the `free` weights. The others stay as they start."""
+    weights, slopes = start.copy(), np.empty_like(start)
+    sources, middle, outputs = layout.activations(x)
+    net = _Training(
+        *(int(layout.output), y.T.copy(), cases.copy(), decay, free),
+        *(weights, *layout.layers(weights), slopes, *layout.layers(slopes)),
+        *(sources, middle, outputs, sources.T.copy(), middle.T.copy()),
+        *(np.empty_like(outputs), np.empty((layout.hidden, len(x)))),
+    )
+    work = len(x) * (len(start) + _EXP * (layout.hidden + layout.outputs))
+    if work + len(free) ** 2 < _BRIEF_ITERATION:
+        return _train_compiled(net, start[free], stopping)
+    shares = list(pairwise(np.linspace(0, len(x), n_threads() + 1).astype(int).tolist()))
+
+    def value_on_all_cores(net: _Training, point: Floats) -> float:
+        net.weights[net.free] = point
+        layers = net.lower, net.upper, net.output, net.sources, net.middle, net.outputs
+        threaded_map(lambda rows: _forward(*layers, *rows), shares, work=work)
+        return _loss(net.output, net.outputs, net.targets, net.cases, net.weights, net.decay)
+
+    return minimise(net, value_on_all_cores, _gradient, start[free], stopping)
+
+
+_minimise_compiled = spliced(minimise)
+
+
+@kernel
+def _train_compiled(net: _Training, start: Floats, stopping: tuple[int, float, float]) -> Minimum:
+    return _minimise_compiled(net, _value, _gradient, start, stopping)
+
+
+@inlined
+def _value(net: _Training, point: Floats) -> float:
+    for place in range(len(point)):
+        net.weights[net.free[place]] = point[place]
+    first, n = np.int64(0), len(net.cases)  # a literal 0 would compile the layers a second time
+    _forward(net.lower, net.upper, net.output, net.sources, net.middle, net.outputs, first, n)
+    return _loss(net.output, net.outputs, net.targets, net.cases, net.weights, net.decay)
+
+
+@kernel
+def _gradient(net: _Training) -> Floats:
+    for place in range(len(net.slopes)):
+        net.slopes[place] = 2 * net.decay[place] * net.weights[place]
+    _output_errors(net.output, net.outputs, net.targets, net.errors)
+    _propagate(net.upper, net.middle, net.cases, net.errors, net.hidden_errors)
+    for row in range(len(net.cases)):
+        for unit in range(1, 1 + len(net.lower)):
+            net.middle_by_row[row, unit] = net.middle[unit, row]
+    first = np.int64(0)
+    _add_product(net.hidden_errors, net.sources_by_row, net.lower_slopes, first, len(net.sources))
+    _add_product(net.errors, net.middle_by_row, net.upper_slopes, first, len(net.middle))
+    gradient = np.empty(len(net.free))
+    for place in range(len(gradient)):
+        gradient[place] = net.slopes[net.free[place]]
+    return gradient
 
 
 @lean_kernel
-def _add_product(left: Floats, right: Floats, out: Floats) -> None:
-    """``out += left @ right``, term after term. A BLAS would regroup the terms."""
+def _add_product(left: Floats, right: Floats, out: Floats, start: int, stop: int) -> None:
+    """``out += left @ right`` in some columns, term after term. A BLAS would regroup the terms."""
     grouped = len(right) - len(right) % 4
     for term in range(0, grouped, 4):
-        first, second, third, fourth = (
-            right[term],
-            right[term + 1],
-            right[term + 2],
-            right[term + 3],
-        )
+        first, second = right[term][start:stop], right[term + 1][start:stop]
+        third, fourth = right[term + 2][start:stop], right[term + 3][start:stop]
         for unit in range(len(out)):
-            sums, factors = out[unit], left[unit]
+            sums, factors = out[unit][start:stop], left[unit]
             a, b, c, d = factors[term], factors[term + 1], factors[term + 2], factors[term + 3]
             for j in range(len(sums)):
                 sums[j] = sums[j] + a * first[j] + b * second[j] + c * third[j] + d * fourth[j]
     for term in range(grouped, len(right)):
         for unit in range(len(out)):
-            sums, first, a = out[unit], right[term], left[unit, term]
+            sums, first, a = out[unit][start:stop], right[term][start:stop], left[unit, term]
             for j in range(len(sums)):
                 sums[j] += a * first[j]
 
 
 @lean_kernel
-def _layer(weights: Floats, sources: Floats, units: Floats, logistic: bool) -> None:
+def _layer(
+    weights: Floats, sources: Floats, units: Floats, logistic: bool, start: int, stop: int
+) -> None:
     for unit in range(len(units)):
-        for row in range(units.shape[1]):
-            units[unit, row] = 0.0
-    _add_product(weights, sources, units)
+        for row in range(start, stop):
+            units[unit, np.uint64(row)] = 0.0
+    _add_product(weights, sources, units, start, stop)
     if logistic:
         for unit in range(len(units)):
-            for row in range(units.shape[1]):
+            for row in range(start, stop):
                 total = units[unit, row]
                 if abs(total) > _SATURATED:
                     units[unit, row] = 1.0 if total > 0 else 0.0
@@ -155,14 +207,22 @@ def _layer(weights: Floats, sources: Floats, units: Floats, logistic: bool) -> N
 
 @lean_kernel
 def _forward(
-    lower: Floats, upper: Floats, output: int, sources: Floats, middle: Floats, outputs: Floats
+    lower: Floats,
+    upper: Floats,
+    output: int,
+    sources: Floats,
+    middle: Floats,
+    outputs: Floats,
+    start: int,
+    stop: int,
 ) -> None:
+    """Compute the activations of the rows from `start` to `stop`."""
     # Comparisons, because a literal True would compile the layer a second time.
-    _layer(lower, sources, middle[1 : 1 + len(lower)], len(lower) > 0)
-    _layer(upper, middle, outputs, output < _LINEAR)
+    _layer(lower, sources, middle[1 : 1 + len(lower)], len(lower) > 0, start, stop)
+    _layer(upper, middle, outputs, output < _LINEAR, start, stop)
     if output < _SOFTMAX:
         return
-    for row in range(outputs.shape[1]):
+    for row in range(start, stop):
         peak, total = outputs[0, row], 0.0
         for unit in range(1, len(outputs)):
             peak = max(peak, outputs[unit, row])

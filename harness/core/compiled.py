@@ -65,6 +65,11 @@ def in_any_order(function: _Function) -> _Function:
     return cast(_Function, numba.njit(fastmath={"reassoc"}, **_HELPER, **_IEEE)(function))
 
 
+def spliced(function: _Function) -> _Function:
+    """A copy of plain Python for kernels to call, even with other kernels as arguments."""
+    return cast(_Function, numba.njit(inline="always", **_IEEE)(function))
+
+
 def n_threads() -> int:
     """The cores open to this process, or ``NUMBA_NUM_THREADS``."""
     return int(numba.config.NUMBA_NUM_THREADS)

@@ -149,3 +149,11 @@ def test_bad_input(params, message):
 def test_numbered_classes_get_a_warning():
     fit = op.fit("py:nnet", X, y=np.arange(45) % 3 + 1, size=2, seed=1)
     assert "give y as classes" in fit.warnings[0]
+
+
+@pytest.mark.live_r("nnet")
+@pytest.mark.parametrize("n", [60, 2001, 9001])  # compiled whole, on one core, and on all
+def test_every_size_of_problem_has_rs_bits(n):
+    y = np.array(["a", "b", "c"])[np.arange(n) % 3]
+    params = {"size": 3, "skip": True, "decay": 0.01, "maxit": 12, "seed": 1}
+    assert_parity("nnet", blobs(n, 5, spread=0.5), y=y, identical=True, **params)
