@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist
 
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.adapters.spec import Spec, Takes
@@ -149,6 +148,8 @@ def _matrices(n: int, p: int, k: int) -> dict[str, Floats]:
 def _as_kind(x: Floats, kind: Takes, like: Problem | None, *, exact: bool = False) -> Problem:
     y = None if like is None else _targets(like.y, len(x))
     if kind is Takes.DISTANCES:
+        from scipy.spatial.distance import pdist  # slow to load
+
         return Problem(Distances(pdist(x, "cityblock") if exact else pdist(x)), y=y)
     if kind is Takes.KERNEL:
         return Problem(Kernel((x[:, None] * x).sum(axis=2)), y=y)

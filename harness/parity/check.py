@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
+from omiparity.adapters.chain import uses_r
 from omiparity.adapters.method import InR, Method
 from omiparity.adapters.numerics.stream import checked_seed
 from omiparity.adapters.problem import Problem
@@ -32,7 +33,7 @@ from omiparity.parity.conclusions import conclusions
 from omiparity.parity.distribution import N_SEEDS, compare_distributions
 from omiparity.parity.fields import differs
 from omiparity.parity.findings import Example, PortCheck
-from omiparity.parity.judging import Outcome, judge_by_rules, uses_r
+from omiparity.parity.judging import Outcome, judge_by_rules
 from omiparity.parity.pairing import paired_fields
 from omiparity.parity.recordings import Recordings
 from omiparity.parity.rules import DEFAULT_TOLERANCE, Rules
@@ -136,10 +137,12 @@ def check_port(
         cases = [_with_many_seeds(case, own_generator) for case in cases]
     references = [Reference(one, rules, time_limit) for one in _versions(theirs, r_versions)]
     mode = r_mode or os.environ.get("OMIPARITY_R_MODE") or "auto"
-    sources = [_answers(one, cases, mode, recordings) for one in references]
-    _refuse_unknown_fields([*(shapes or ()), *(names or {}).values()], sources[0], rules)
 
     with IsolatedProcess() as process:
+        if isolate and isinstance(ours, PythonFunction):
+            process.start("omiparity.parity.running")  # while R answers
+        sources = [_answers(one, cases, mode, recordings) for one in references]
+        _refuse_unknown_fields([*(shapes or ()), *(names or {}).values()], sources[0], rules)
         run = _Run(Port(ours, time_limit, process if isolate else None), rules, shrink)
         for source, suffix in zip(sources, _suffixes(r_versions), strict=True):
             run.judge_all(source, suffix)

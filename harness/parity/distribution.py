@@ -11,7 +11,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist, squareform
 
 from omiparity.adapters.spec import Shape
 from omiparity.core.arrays import Floats, Ints
@@ -124,6 +123,8 @@ def _pairs(n: int) -> tuple[Ints, Ints]:
 def _tested(name: str, ours: Floats, theirs: Floats, tolerance: float) -> FieldResult:
     points = np.vstack([ours, theirs])
     distinct = np.ptp(points, axis=0) > tolerance
+    from scipy.spatial.distance import pdist, squareform  # slow to load
+
     distances = squareform(pdist(points[:, distinct])) if distinct.any() else None
     if distances is None:
         return FieldResult(name, Verdict.SAME_DISTRIBUTION)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import orthogonal_procrustes
 
 from omiparity.core.arrays import Bools, Floats, Ints
 from omiparity.core.verdict import Verdict
@@ -80,6 +79,8 @@ def align(port: Any, reference: Any, spectrum: Floats | None) -> Alignment:
             turns.append((axes, -np.eye(1)))
             freedoms.append("axis sign")
         elif len(axes) > 1 and not np.array_equal(mine, target):
+            from scipy.linalg import orthogonal_procrustes  # slow to load
+
             turns.append((axes, np.asarray(orthogonal_procrustes(mine, target)[0], np.float64)))
             freedoms.append("directions inside a repeated eigenvalue")
     return Alignment(tuple(turns), free, ", ".join(dict.fromkeys(freedoms)))

@@ -35,6 +35,8 @@ class FieldResult:
         That first place from 0: a flat index, a partition's row or a tree's merge.
     informative : bool
         Whether any value that is not missing was compared.
+    other_shape : tuple of int or None
+        The port's shape, if it is not the reference's.
     """
 
     name: str
@@ -46,6 +48,7 @@ class FieldResult:
     tie: str = ""
     place: int | None = None
     informative: bool = True
+    other_shape: tuple[int, ...] | None = None
 
 
 def differs(name: str, detail: str, difference: float = np.inf, **more: Any) -> FieldResult:
@@ -98,7 +101,7 @@ def compare_elements(
     ours, (theirs, exact) = as_array(port)[0], as_array(reference)
     if ours.squeeze().shape != theirs.squeeze().shape:
         detail = f"the shape is {ours.shape}, and R's is {theirs.shape}"
-        return differs(name, detail, cause=cause_of_shape(ours, theirs))
+        return differs(name, detail, cause=cause_of_shape(ours, theirs), other_shape=ours.shape)
     ours = ours.reshape(theirs.shape)
     if object in (ours.dtype, theirs.dtype):
         ours, theirs = _as_text(ours), _as_text(theirs)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from omiparity.adapters.users.in_python import port_input
+from omiparity.core.files import write_whole
 from omiparity.core.verdict import Verdict
 from omiparity.parity.cases import Case
 from omiparity.parity.comparison import Comparison
@@ -38,7 +39,7 @@ class Example:
         for side, script in (("reference", self.reference_script), ("port", self.port_script)):
             suffix = "py" if script.startswith(PYTHON_START) else "R"
             paths.append(folder / f"example_{side}.{suffix}")
-            paths[-1].write_text(script, encoding="utf-8")
+            write_whole(paths[-1], script)
         return paths
 
     def __str__(self) -> str:

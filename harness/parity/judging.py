@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import isfinite
 from typing import Any
 
+from omiparity.adapters.chain import uses_r
 from omiparity.adapters.fitting import fit_problem
 from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
@@ -13,11 +14,12 @@ from omiparity.core.fit import Fit
 from omiparity.core.verdict import Verdict
 from omiparity.parity.comparison import STREAM, Comparison, compare_fits
 from omiparity.parity.fields import FieldResult
-from omiparity.parity.movement import is_exact, movements
+from omiparity.parity.movement import FIRST_ROUNDS, is_exact, movements, shape_key
 from omiparity.parity.rules import DEFAULT_TOLERANCE, Rules
 from omiparity.parity.ties import tie_at
 
 Outcome = Fit | BaseException
+_OUT_OF_REACH = 100  # times the movement so far, which more rounds will not close
 
 
 def judge(
@@ -36,7 +38,7 @@ def judge(
     ----------
     port, reference : Fit or exception
     method, problem, params
-        The reference and what it was given. Where values differ, it is called again, up to ten
+        The reference and what it was given. Where values differ, it is called again, up to 100
         times with the fit's seed, to measure its movement under last-bit noise.
     time_limit : float, optional
         For each of those calls.
@@ -49,10 +51,6 @@ def judge(
             problem, reference, lambda near: fit_problem(method, near, params, seed, limit), rules
         )
     return judge_by_rules(port, reference, problem, rules, moved)
-
-
-def uses_r(method: Method) -> bool:
-    return "r" in method.engine.split("+")
 
 
 def limit_in_r(method: Method, time_limit: float | None) -> float | None:
@@ -78,20 +76,25 @@ def judge_by_rules(
         for one in comparison.fields
     )
     comparison = replace(comparison, fields=fields)
-    if not all(isfinite(one.difference) for one in comparison.failures):
+    if not all(isfinite(one.difference) or one.other_shape for one in comparison.failures):
         return comparison
     if is_exact(problem):
         note = "The input is exact, so last-bit noise is no excuse."
         return replace(comparison, note=f"{comparison.note}\n{note}".strip())
-    for movement in moved:
+    for rounds, movement in enumerate(moved, 1):
         comparison = replace(comparison, movement=movement)
         if all(_is_within(one, movement) for one in comparison.failures):
             return replace(comparison, verdict=Verdict.UNDECIDABLE)
+        near = (_is_within(one, movement, _OUT_OF_REACH) for one in comparison.failures)
+        if rounds >= FIRST_ROUNDS and not any(near):
+            break
     return comparison
 
 
-def _is_within(failure: FieldResult, movement: Mapping[str, float]) -> bool:
-    moved = movement.get(failure.name, 0.0)
+def _is_within(failure: FieldResult, movement: Mapping[str, float], times: float = 1) -> bool:
+    if failure.other_shape:
+        return shape_key(failure) in movement
+    moved = times * movement.get(failure.name, 0.0)
     # The gap between two random draws has no size.
     return moved > 0 if failure.name == STREAM else failure.difference <= moved
 

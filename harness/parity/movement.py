@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from omiparity.adapters.problem import Problem
+from omiparity.adapters.views import View, Views
 from omiparity.core.arrays import Bools, Floats
 from omiparity.core.errors import InputError, WorkerError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances, Kernel
 from omiparity.parity.comparison import compare_fits
+from omiparity.parity.fields import FieldResult
 from omiparity.parity.rules import Rules
 
-ROUNDS = 10
+# A correct port is one more draw of the rounding, so it exceeds the largest of n draws about once
+# in n + 1 times. Where R's answer moves at all, ten draws would call many such ports different.
+FIRST_ROUNDS, ROUNDS = 10, 100
 _MIXER = 0x9E3779B97F4A7C15
 
 
@@ -34,23 +39,44 @@ def movements(
     """Each field's largest movement so far, after each round of noise."""
     largest: dict[str, float] = {}
     for round_ in range(0 if is_exact(problem) else ROUNDS):
+        if round_ == FIRST_ROUNDS and max(largest.values(), default=0.0) <= rules.tolerance / 2:
+            return
         try:
             moved = refit(_nudged(problem, round_))
         except (InputError, WorkerError):
             continue
         for one in compare_fits(moved, answer, replace(rules, names={})).fields:
             # A field that changed its shape gives no measure for a port's values.
+            if one.other_shape:
+                largest[shape_key(one)] = 1.0
             size = one.difference if np.isfinite(one.difference) else 0.0
             largest[one.name] = max(largest.get(one.name, 0.0), size)
         yield dict(largest)
 
 
+def shape_key(result: FieldResult) -> str:
+    """Under this name, a movement says that R's own field took that other shape."""
+    return f"{result.name} of shape {result.other_shape}"
+
+
 def _nudged(problem: Problem, round_: int) -> Problem:
-    numbers = _nudged_numbers(problem.numbers, round_)
+    x = _nudged_data(problem.x, round_)
     y = _nudged_numbers(problem.y, round_) if isinstance(problem.y, np.ndarray) else problem.y
-    if isinstance(problem.x, Distances | Kernel):
-        return replace(problem, x=type(problem.x)(numbers, problem.ids), y=y)
-    return replace(problem, x=numbers, y=y)
+    near = replace(problem, x=x, y=y)
+    if problem.apart is None:
+        return near
+    return replace(near, apart=(_nudged_data(problem.apart[0], round_), near.numbers))
+
+
+def _nudged_data(data: Any, round_: int) -> Any:
+    if isinstance(data, Views):
+        views = (View(_nudged_data(one.data, round_), one.rows) for one in data.parts.values())
+        return Views(zip(data.parts, views, strict=True), data.ids)
+    if isinstance(data, Distances):
+        return Distances(_nudged_numbers(data.condensed, round_), data.ids)
+    if isinstance(data, Kernel):
+        return Kernel(_nudged_numbers(data.matrix, round_), data.ids)
+    return _nudged_numbers(data, round_)
 
 
 def _nudged_numbers(numbers: Floats, round_: int) -> Floats:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from omiparity.core.arrays import Ints
 from omiparity.core.verdict import Verdict
@@ -38,6 +37,8 @@ def _moved_rows(ours: Ints, theirs: Ints) -> NDArray[np.intp]:
         return np.flatnonzero(ours != theirs)
     table = np.zeros(shape)
     np.add.at(table, (ours, theirs), 1)
+    from scipy.optimize import linear_sum_assignment  # slow to load
+
     rows, columns = linear_sum_assignment(table, maximize=True)
     partner = np.full(shape[0], -1)
     partner[rows] = columns

@@ -16,7 +16,9 @@ from omiparity.adapters.fitting import as_method
 from omiparity.adapters.problem import as_problem
 from omiparity.adapters.r.environments import installed_environments
 from omiparity.cli import main
-from omiparity.parity.judging import judge
+from omiparity.parity.judging import judge, judge_by_rules
+from omiparity.parity.movement import movements
+from omiparity.parity.rules import Rules
 from tests.parity import faults
 from tests.support import blobs, in_r
 
@@ -239,3 +241,40 @@ def test_command_line(tmp_path):
     assert (tmp_path / "example_reference.R").exists()
     assert (tmp_path / "example_port.py").exists()
     assert CliRunner().invoke(main, ["parity", "absent.py:f", "r:hclust"]).exit_code == 2
+
+
+def _movement(refit, x):
+    problem = as_problem(x)
+    return list(movements(problem, refit(problem), refit, Rules()))
+
+
+def test_only_an_answer_that_moves_gets_more_rounds():
+    x = np.random.default_rng(0).normal(size=(6, 2))
+    steady = _movement(lambda near: op.Fit(values={"sum": near.x.sum()}), x)
+    chaotic = _movement(lambda near: op.Fit(values={"sum": np.sin(1e16 * near.x).sum()}), x)
+    assert (len(steady), len(chaotic)) == (10, 100)
+
+
+def test_noise_reaches_views_that_are_kernels():
+    x = np.random.default_rng(0).normal(size=(6, 2))
+    spec = as_method("py:snf").spec
+
+    def refit(near):
+        views = near.posed_for(spec, "snf").views.parts
+        return op.Fit(values={name: view.numbers for name, view in views.items()})
+
+    moved = _movement(refit, {"a": op.Kernel(x @ x.T), "b": x})[-1]
+    assert 0 < moved["a"] < 1e-15
+    assert 0 < moved["b"] < 1e-15
+
+
+@pytest.mark.parametrize(("length", "verdict"), [(3, "undecidable"), (4, "different")])
+def test_another_shape_is_undecidable_only_if_r_gives_that_shape_too(length, verdict):
+    problem = as_problem(np.array([0.1, 0.7]))
+
+    def refit(near):
+        return op.Fit(values={"z": np.ones(2 + (near.x[0, 0] > 0.1))})
+
+    theirs, ours = refit(problem), op.Fit(values={"z": np.ones(length)})
+    moved = movements(problem, theirs, refit, Rules())
+    assert judge_by_rules(ours, theirs, problem, Rules(), moved).verdict == verdict
