@@ -7,8 +7,9 @@ fit <- function(x, k, dims, penalty, niter, standardize, k_max, nstart) {
                          standardize = standardize)
   scores <- (if (standardize) scale(x[[1]]) else x[[1]]) %*% found$ws[[1]]
   if (is.null(dims) && count > 2) {
-    bends <- diff(cumsum(apply(scores, 2, stats::var)), differences = 2)
-    scores <- scores[, seq_len(which.min(bends) + 1)]
+    variances <- apply(scores, 2, stats::var)
+    drops <- -diff(variances[-1])
+    scores <- scores[, seq_len(which.max(drops >= max(drops) - 1e-10 * max(variances)) + 1)]
   }
   state <- .Random.seed
   clusters <- function(k) {

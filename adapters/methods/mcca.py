@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from omiparity.adapters.method import PythonMethod
+from omiparity.adapters.numerics.sums import column_means, row_sums
 from omiparity.adapters.ports.cluster_counts import (
     K_MAX,
     check_k,
-    elbow,
     optional_k,
     silhouette_kmeans,
     starts,
@@ -24,6 +24,7 @@ from omiparity.core.errors import RefusalError
 from omiparity.core.fit import Fit
 
 _COMPONENTS, _PENALTY = 15, 4.0
+_TIED = 1e-10
 _LARGEST = 1e70  # fourth powers must not overflow
 
 
@@ -84,11 +85,19 @@ MCCA = Spec(
 @np.errstate(all="ignore")
 def _prepared(x: Floats, standardize: bool) -> Floats:
     if standardize:
-        spreads = x.std(axis=0, ddof=1)
-        x = (x - x.mean(axis=0)) / np.where(np.isfinite(spreads), spreads, np.nan)
+        # To the last bit as R's scale, since that bit can choose the sign of a starting vector.
+        x = x - column_means(x)
+        spreads = np.sqrt(row_sums(np.square(x.T, order="C")) / (len(x) - 1))
+        x /= np.where(np.isfinite(spreads), spreads, np.nan)
     if not np.abs(x).max() < _LARGEST:
         raise RefusalError("The values are too large or too small to square. Rescale the data.")
     return x
+
+
+def _before_largest_drop(variances: Floats) -> int:
+    """The elbow of their running sum. Of drops that only rounding parts, the first counts."""
+    drops = -np.diff(variances[1:])
+    return int((drops >= drops.max() - _TIED * variances.max()).argmax()) + 2
 
 
 def _port(
@@ -109,7 +118,7 @@ def _port(
     weights, correlations = canonical_weights(views, bounds, count, niter)
     scores = views[0] @ weights[0]
     if dims is None and count > 2:
-        scores = scores[:, : elbow(-scores.var(axis=0).cumsum()) + 1].copy()
+        scores = scores[:, : _before_largest_drop(scores.var(axis=0))].copy()
     fit = silhouette_kmeans(scores, problem.stream, k, k_max, nstart)
     return replace(fit, values={**fit.values, "ws": np.vstack(weights), "cors": correlations})
 

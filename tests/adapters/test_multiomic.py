@@ -86,6 +86,22 @@ def test_mcca_as_in_pma(shape):
     assert_parity("mcca", views_of(*shape), dims=4, seed=1)
 
 
+@snftool
+@pytest.mark.parametrize("seed", range(4))
+def test_of_repeated_samples_the_later_is_the_neighbour(seed):
+    views = views_of(30, 5, 7, seed=seed)
+    views["v0"] = np.round(views["v0"])[np.arange(30) % 11]
+    assert assert_parity("snf", views, neighbours=7, k=3)
+
+
+@pytest.mark.parametrize("engine", ["py", pytest.param("r", marks=pma)])
+def test_mcca_takes_the_first_of_equal_elbows(engine):
+    """At this penalty each score is one standardised feature, so that every variance is 1."""
+    for seed in range(4):
+        fit = op.fit(f"{engine}:mcca", views_of(20, 8, 9, seed=seed), penalty=1, k=2, seed=1)
+        assert fit.embedding.shape == (20, 2)
+
+
 COHORTS = [
     ("tcga_acc_mini", "expression", "mirna"),
     ("tcga_brca_jive", "expression", "methylation", "mirna"),
@@ -118,8 +134,6 @@ def test_mcca_on_real_cohorts(cohort):
         check = op.check_port(
             "py:mcca", "r:mcca", views, params=params, allow_undecidable=True, **options
         )
-        if cohort[0] == "tcga_lgg_coala" and not check.passed:
-            pytest.xfail("the last correlation differs by 9.7e-8, and R's own moves by 9.5e-8")
         assert check.passed, str(check)
     print(cohort[0], comparison.verdict if comparison.passed else "undecidable")
 
