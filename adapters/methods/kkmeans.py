@@ -1,6 +1,7 @@
 """Kernel k-means: ``kernlab::kkmeans``. The port shares R's start, but not its defects."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +13,11 @@ from omiparity.adapters.ports.kernel_kmeans import dealt_start, estimate_sigma, 
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import Gives, K, Shape, Spec, Takes
+from omiparity.adapters.views import kernel_distances
+from omiparity.core.arrays import Floats
 from omiparity.core.errors import RefusalError
 from omiparity.core.fit import Fit
+from omiparity.core.memory import require_pairs_fit
 from omiparity.core.precomputed import Kernel
 
 _KERNEL = kernel_params(None, "By default it is estimated from random pairs of rows.")
@@ -27,6 +31,17 @@ def _check(problem: Problem, params: Mapping[str, Any]) -> None:
         )
 
 
+def _distances(problem: Problem, params: Mapping[str, Any]) -> Floats:
+    """In the kernel's feature space, at the sigma that each fit from this seed will use."""
+    x, kpar = problem.numbers, {param.name: params[param.name] for param in _KERNEL}
+    require_pairs_fit(len(x), copies=4)
+    if kpar.pop("sigma") is not None:
+        kpar["sigma"] = params["sigma"]
+    elif kpar["kernel"] in RADIAL:
+        kpar["sigma"] = estimate_sigma(x, deepcopy(problem.stream))
+    return kernel_distances(Kernel(KernelOn(x, **kpar).matrix())).condensed
+
+
 KKMEANS = Spec(
     name="kkmeans",
     summary="Kernel k-means",
@@ -36,6 +51,7 @@ KKMEANS = Spec(
     random=True,
     shapes=dict.fromkeys(("centers", "withinss", "size"), Shape.BY_CLUSTER),
     check=_check,
+    distances=_distances,
     r_defect=(
         "kernlab's kkmeans skips distance updates by a faulty bound, so it can stop with rows that "
         "are nearer another cluster. It fails on a cluster of one row or none, can cycle for "

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from sklearn.metrics import silhouette_score
 
 import omiparity as op
 from tests.support import blobs, in_r, matrices, r_case, real_table, seeds
@@ -133,6 +134,15 @@ def test_a_kernel_that_is_not_positive_ends_with_a_warning():
     x = blobs(30, 3)
     fit = op.fit("py:kkmeans", op.Kernel(-rbf(x, 0.1)), k=3, seed=1)
     assert "did not settle" in fit.warnings[0]
+
+
+@pytest.mark.parametrize("sigma", [0.2, None])
+def test_auto_measures_silhouettes_in_the_kernels_space(sigma):
+    x = blobs(60, 2, k=4)
+    fit = op.fit("py:kkmeans", x, k="auto", k_max=5, sigma=sigma, seed=1)
+    gaps = np.sqrt(2 - 2 * rbf(x, fit.values["sigma"]))
+    expected = silhouette_score(gaps, fit.labels, metric="precomputed")
+    assert fit.values["k_silhouette"].max() == pytest.approx(expected)
 
 
 def test_a_random_answer_is_pointed_out():
