@@ -1,0 +1,225 @@
+"""The only reasons for which a case may fail to pass. Each is checked on the case itself.
+
+docs/parity.md explains them under the same names.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+import omiparity as op
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.views import View, Views
+from omiparity.core.fit import Fit
+from omiparity.parity.comparison import compare_fits
+from tests.at_large.sweep import Trial
+
+EPSILON = np.finfo(float).eps
+
+
+def cause_of(trial):
+    """The name of the first cause that holds, or None."""
+    for name, (methods, holds) in CAUSES.items():
+        if trial.method in methods and holds(trial):
+            return name
+    return None
+
+
+def _fit(method, trial, x=None, *, without=(), **changes):
+    params = {name: value for name, value in trial.case.params.items() if name not in without}
+    x = trial.case.problem if x is None else x
+    return op.fit(method, x, seed=trial.case.seeds[0], **params | changes)
+
+
+def _failing(trial):
+    return {one.name for one in trial.comparison.failures}
+
+
+def _distances(trial, *names):
+    problem, params = trial.case.problem, trial.case.params
+    if isinstance(problem.x, op.Distances):
+        return problem.x
+    chosen = {name: params[name] for name in names if name in params}
+    return op.Distances(op.fit("r:dist", problem, **chosen).values["distances"])
+
+
+def _kernel(trial):
+    """The kernel from its definition, with distances from differences."""
+    x, params = trial.case.problem.numbers, trial.ours.params
+    if isinstance(trial.case.problem.x, op.Kernel):
+        return x
+    squares, inner = cdist(x, x, "sqeuclidean"), params["scale"] * x @ x.T + params["offset"]
+    return {
+        "rbfdot": lambda: np.exp(-params["sigma"] * squares),
+        "laplacedot": lambda: np.exp(-params["sigma"] * np.sqrt(squares.round(9))),
+        "polydot": lambda: inner ** params["degree"],
+        "tanhdot": lambda: np.tanh(inner),
+        "vanilladot": lambda: x @ x.T,
+    }[params["kernel"]]()
+
+
+def _only_loose_axes_differ(ours, theirs, products, tolerance):
+    """Rounding turns an eigenvector by about its own size over the gap to the next eigenvalue.
+
+    Axes that it cannot turn by the tolerance must be R's. Every axis must be an eigenvector.
+    """
+    centred = products - products.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    values = np.linalg.eigvalsh(centred)[::-1]
+    rounding = 4 * len(values) * EPSILON * np.abs(products).max()
+    gaps = -np.diff(values, prepend=np.inf, append=-np.inf)
+    firm = np.flatnonzero(np.minimum(gaps[:-1], gaps[1:]) * tolerance > rounding)
+    for axis, mine in enumerate(ours.T):
+        residual = np.linalg.norm(centred @ mine - values[axis] * mine)
+        if values[axis] > rounding and not residual <= 10 * rounding * np.linalg.norm(mine):
+            return False
+    firm = firm[(firm < max(ours.shape[1], theirs.shape[1])) & (values[firm] > 0)]
+    if firm.max(initial=-1) >= min(ours.shape[1], theirs.shape[1]):
+        return False
+    gaps = [np.abs(ours[:, firm] - sign * theirs[:, firm]).max(axis=0) for sign in (1, -1)]
+    return bool((np.minimum(*gaps) <= tolerance * np.nanmax(np.abs(theirs), initial=0)).all())
+
+
+def _loose_in(trial, theirs, products):
+    embeddings = trial.ours.embedding, theirs.embedding
+    return _only_loose_axes_differ(*embeddings, products, trial.rules.tolerance)
+
+
+def loose_axes(trial):
+    if not trial.both_answered or not _failing(trial) <= {"embedding", "pcv", "eig"}:
+        return False
+    if trial.method == "kpca":
+        products, scale = _kernel(trial), 1
+    else:
+        shifted = _distances(trial, "metric", "p").condensed + trial.theirs.values["ac"]
+        products, scale = -(op.Distances(shifted).square() ** 2) / 2, len(trial.ours.embedding)
+    gaps = [
+        a - b for a, b in zip(trial.ours.values["eig"], trial.theirs.values["eig"], strict=False)
+    ]
+    same = np.abs(gaps).max() <= 10 * scale * EPSILON * np.abs(products).max()
+    return (same or "eig" not in _failing(trial)) and _loose_in(trial, trial.theirs, products)
+
+
+def inexact_kernel(trial):
+    """R gives the port's answer once it is handed the kernel."""
+    if not isinstance(trial.ours, Fit) or trial.ours.params["kernel"] not in (
+        "rbfdot",
+        "laplacedot",
+    ):
+        return False
+    kernel = _kernel(trial)
+    theirs = _fit("r:kpca", trial, op.Kernel(kernel), without=("kernel", "sigma"))
+    return compare_fits(trial.ours, theirs, trial.rules).passed or _loose_in(trial, theirs, kernel)
+
+
+def zero_constant(trial):
+    """Both constants are 0 to half of the digits. With R's, the port gives R's answer."""
+    if not (trial.both_answered and trial.case.params.get("add")):
+        return False
+    distances = _distances(trial, "metric", "p").condensed
+    constants = [fit.values["ac"] for fit in (trial.ours, trial.theirs)]
+    if np.abs(constants).max() > 100 * np.sqrt(EPSILON) * distances.max():
+        return False
+    shifted = op.Distances(np.maximum(distances + constants[1], 0))
+    params = {"dims": trial.ours.params["dims"]}
+    again = Trial("cmdscale", replace(trial.case, problem=Problem(shifted), params=params))
+    own = op.Distances(distances + constants[0]).square()
+    ours = trial.ours.embedding
+    return (again.comparison.passed or loose_axes(again)) and _only_loose_axes_differ(
+        ours, ours, -(own**2) / 2, trial.rules.tolerance
+    )
+
+
+def classical_start(trial):
+    """The starts are the same but for rounding, and from R's the port gives R's answer."""
+    if not trial.both_answered or "init" in trial.case.params:
+        return False
+    distances, dims = _distances(trial, "metric"), trial.ours.params["dims"]
+    theirs = op.fit("r:cmdscale", distances, dims=dims).embedding
+    ours = _fit("py:isoMDS", trial, maxit=0).embedding
+    if not np.array_equal(_fit("py:isoMDS", trial, init=ours).embedding, trial.ours.embedding):
+        return False
+    products = -(distances.square() ** 2) / 2
+    return (
+        _only_loose_axes_differ(ours, theirs, products, trial.rules.tolerance)
+        and compare_fits(_fit("py:isoMDS", trial, init=theirs), trial.theirs, trial.rules).passed
+    )
+
+
+def flat_start(trial):
+    return (
+        "invalid initial configuration" in str(trial.theirs)
+        and isinstance(trial.ours, Fit)
+        and any("the other axes are zero" in warning for warning in trial.ours.warnings)
+    )
+
+
+def endless_search(trial):
+    return "did not settle" in str(trial.theirs) and isinstance(trial.ours, Fit)
+
+
+def too_few_directions(trial):
+    return trial.case.params["k"] > len(np.unique(trial.case.problem.numbers, axis=0))
+
+
+def tied_scores(trial):
+    """The scores are R's, and on R's very bits the port's k-means gives R's labels."""
+    theirs, params = trial.theirs, trial.case.params
+    if not isinstance(theirs, Fit) or _failing(trial) & {"embedding", "ws", "cors"}:
+        return False
+    if not trial.both_answered:
+        scores = _fit("py:mcca", trial, k=1).embedding
+        if not np.allclose(scores, theirs.embedding, rtol=0, atol=1e-8 * np.abs(scores).max()):
+            return False
+    options = {"k": theirs.values["k"], "iter_max": 100, "nstart": theirs.params["nstart"]}
+    ours = op.fit("py:kmeans", theirs.embedding, seed=theirs.seed, **options)
+    return "k" in params and np.array_equal(ours.labels, theirs.labels)
+
+
+def _scaled(data, factor):
+    if isinstance(data, Views):
+        views = (View(_scaled(one.data, factor), one.rows) for one in data.parts.values())
+        return Views(zip(data.parts, views, strict=True), data.ids)
+    return (
+        op.Kernel(data.matrix * factor, data.ids) if isinstance(data, op.Kernel) else data * factor
+    )
+
+
+def decomposition(trial):
+    """Times 1 + 1e-13 or less, the input moves each such field of R's by a tenth as much or more.
+
+    Unlike last-bit noise this also changes whole numbers, which these methods round at once.
+    """
+    if not trial.both_answered:
+        return False
+    problem = trial.case.problem.posed_for(trial.reference.method.spec, trial.method)
+    left = {one.name: one.difference / 10 for one in trial.comparison.failures}
+    for steps in range(7, 450, 7):
+        near = replace(problem, x=_scaled(problem.x, 1 + steps * EPSILON))
+        (moved,) = trial.reference.answer(replace(trial.case, problem=near)).outcomes
+        if isinstance(moved, Fit):
+            for one in compare_fits(moved, trial.theirs, trial.rules).failures:
+                if one.difference >= left.get(one.name, np.nan):
+                    del left[one.name]
+        if not left:
+            return True
+    return False
+
+
+def undecidable(trial):
+    return trial.comparison.verdict == "undecidable"
+
+
+CAUSES = {
+    "zero constant": (("cmdscale",), zero_constant),
+    "loose axes": (("cmdscale", "kpca"), loose_axes),
+    "inexact kernel": (("kpca",), inexact_kernel),
+    "classical start": (("isoMDS",), classical_start),
+    "flat start": (("isoMDS",), flat_start),
+    "endless search": (("skmeans",), endless_search),
+    "too few directions": (("skmeans",), too_few_directions),
+    "tied scores": (("mcca",), tied_scores),
+    "last bit": (("Mclust", "mcca", "snf", "spectral", "kpca", "isoMDS"), undecidable),
+    "decomposition": (("Mclust", "mcca", "snf", "spectral"), decomposition),
+}

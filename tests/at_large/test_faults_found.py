@@ -1,0 +1,46 @@
+"""Inputs on which the sweeps once found a port at fault, and faults that no cause may excuse."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import omiparity as op
+from omiparity.adapters.problem import as_problem
+from omiparity.parity.comparison import compare_fits
+from tests.at_large.causes import cause_of
+from tests.at_large.generated import generated_case
+from tests.at_large.sweep import Trial
+from tests.support import assert_parity, blobs
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize(("x", "tol"), [(np.ones((3, 2)), 0.3), (blobs(5, 3), 1.0)])
+def test_prcomp_refuses_to_keep_no_component(x, tol):
+    assert assert_parity("prcomp", x, tol=tol) is None
+
+
+def test_zero_axes_stay_zero_far_from_the_origin():
+    x = blobs(22, 1) + 1000
+    fit = op.fit("py:kpca", x, kernel="vanilladot", dims=22)
+    assert fit.embedding[:, 0].all()
+    assert not fit.embedding[:, 1:].any()
+
+
+@pytest.mark.live_r("kernlab", "MASS", "mclust")
+@pytest.mark.parametrize(
+    ("name", "params", "field"),
+    [
+        ("cmdscale", {"add": True}, "embedding"),
+        ("kpca", {"dims": 20}, "embedding"),
+        ("isoMDS", {}, "embedding"),
+        ("Mclust", {"k": 2, "modelNames": "VVI"}, "mean"),
+    ],
+)
+def test_no_cause_excuses_a_small_error(name, params, field):
+    case = replace(generated_case(name, 0), problem=as_problem(blobs(20, 3)), params=params)
+    trial = Trial(name, case)
+    trial.ours.fields()[field][0, 0] *= 1 + 1e-5
+    trial.comparison = compare_fits(trial.ours, trial.theirs, trial.rules)
+    assert field in {one.name for one in trial.comparison.failures}
+    assert cause_of(trial) is None
