@@ -12,21 +12,18 @@ from omiparity.adapters.choice import OPTIONS
 from omiparity.adapters.method import Method
 from omiparity.adapters.numerics.stream import RStream
 from omiparity.adapters.problem import Problem, as_problem
-from omiparity.adapters.running import fit_problem
+from omiparity.adapters.running import check_call, fit_problem
 from omiparity.adapters.spec import Gives, Shape, Spec
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
 
-# The first step ends in ":name", so a plus sign in a folder's name divides nothing.
-_STEPS = re.compile(r"(.+?:[\w.-]+)\s*\+\s*(.+)")
 _NEARLY = 1 - 1e-6
 
 
-def step_names(name: str) -> tuple[str, ...]:
-    """The two steps that `name` joins, or none."""
-    match = _STEPS.fullmatch(name)
-    return match.groups() if match else ()
+def uses_r(method: Method) -> bool:
+    """Whether `method`, or a step of it, runs in R."""
+    return "r" in method.engine.split("+")
 
 
 def _undeclared(step: Method) -> bool:
@@ -74,6 +71,8 @@ class Chain(Method):
             shapes={prefix + name: shape for name, shape in first.shapes.items()}
             | {**second.shapes},
             spectrum=first.spectrum and prefix + first.spectrum,
+            profiles=second.profiles,
+            check=self._check,
             r_defect=first.r_defect or second.r_defect,
         )
         engines = dict.fromkeys(step.engine for step in self.steps)
@@ -101,6 +100,10 @@ class Chain(Method):
             for step, own in zip(self.steps, self._divided(given), strict=True)
             for name, value in step.resolve(own).items()
         }
+
+    def _check(self, problem: Problem, params: Mapping[str, Any]) -> None:
+        """The clusterer's input exists only once the embedding has run."""
+        check_call(self.embedder, problem, self._divided(params)[0])
 
     def _takers(self, name: str) -> list[Method]:
         """The steps that a parameter without a prefix could be meant for."""
@@ -137,7 +140,7 @@ class Chain(Method):
         if self.embedder.spec.random and problem.shared_stream is None:
             assert problem.seed is not None
             problem = replace(problem, shared_stream=RStream(problem.seed))
-        limited = [step for step in self.steps if "r" in step.engine.split("+")] or self.steps
+        limited = [step for step in self.steps if uses_r(step)] or self.steps
 
         def fit_step(step: Method, rows: Problem, own: Mapping[str, Any]) -> Fit:
             return fit_problem(

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from omiparity.adapters.chain import Chain, step_names
+from omiparity.adapters.chain import Chain
 from omiparity.adapters.method import Method
+from omiparity.adapters.names import step_names
 from omiparity.adapters.problem import as_problem
 from omiparity.adapters.registry import find_method
 from omiparity.adapters.running import fit_problem

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from time import perf_counter
 from typing import Any, ClassVar, Protocol, runtime_checkable
@@ -83,26 +84,33 @@ class PythonMethod(Method):
             raise InputError(f"time_limit applies to r: methods, and {self.name} is not one.")
         for module in self.imports:
             import_module(module)
-        if self.engine == "py":
-            fit = self._timed(problem, params)
-            if not self.spec.random:
-                return fit
-            return replace(fit, next_runif=deepcopy(problem.stream).runif(1)[0])
-        # Only others' code warns this way, and catch_warnings is not safe in threads.
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            try:
-                fit = self._timed(problem, params)
-            except InputError:
-                raise
-            except ValueError as error:
-                raise RefusalError(f"{self.name}: {error}") from error
-        return replace(fit, warnings=(*fit.warnings, *(str(one.message) for one in caught)))
+        call = partial(self.function, problem, **params)
+        if self.engine != "py":
+            return run_foreign(self.name, call)
+        fit = _timed(call)
+        if not self.spec.random:
+            return fit
+        return replace(fit, next_runif=deepcopy(problem.stream).runif(1)[0])
 
-    def _timed(self, problem: Problem, params: Mapping[str, Any]) -> Fit:
-        compiling: list[float] = []
-        with install_timer("numba:compiler_lock", compiling.append):
-            start = perf_counter()
-            fit = self.function(problem, **params)
-            elapsed = perf_counter() - start
-        return replace(fit, seconds=max(elapsed - sum(compiling), 0.0))
+
+def run_foreign(owner: str, call: Callable[[], Fit]) -> Fit:
+    """Time others' code, keep its warnings, and take its ``ValueError`` for a refusal."""
+    # Only others' code warns this way, and catch_warnings is not safe in threads.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            fit = _timed(call)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise RefusalError(f"{owner}: {error}") from error
+    return replace(fit, warnings=(*fit.warnings, *(str(one.message) for one in caught)))
+
+
+def _timed(call: Callable[[], Fit]) -> Fit:
+    compiling: list[float] = []
+    with install_timer("numba:compiler_lock", compiling.append):
+        start = perf_counter()
+        fit = call()
+        elapsed = perf_counter() - start
+    return replace(fit, seconds=max(elapsed - sum(compiling), 0.0))

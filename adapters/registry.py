@@ -7,8 +7,9 @@ from pkgutil import iter_modules
 from warnings import warn
 
 from omiparity.adapters import methods
-from omiparity.adapters.chain import Chain, step_names
+from omiparity.adapters.chain import Chain
 from omiparity.adapters.method import Method
+from omiparity.adapters.names import step_names
 from omiparity.core.errors import InputError, unknown_name
 
 

@@ -137,6 +137,8 @@ class Spec:
         ``check(problem, params)`` refuses, for every engine, parameters that do not go together.
     r_defect : str
         Where R's function is wrong and the port deliberately differs. Reports print it.
+    profiles : bool
+        Whether its values hold each cluster's time course, as TimesVector's do. Reports draw them.
     distances : callable or None
         ``distances(problem, params)`` gives the condensed distances between observations as the
         method sees them, in which ``k="auto"`` measures silhouettes. By default they are those of
@@ -159,6 +161,7 @@ class Spec:
     spectrum: str = ""
     check: Callable[[Any, Mapping[str, Any]], None] | None = None
     r_defect: str = ""
+    profiles: bool = False
     distances: Callable[[Any, Mapping[str, Any]], Floats] | None = None
     distance_params: tuple[str, ...] = ("metric", "p")
 

@@ -1,11 +1,13 @@
 """Runs Python functions in a process of their own, which may crash, hang or be killed."""
 
+import gc
 import os
 import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from threading import Lock
 from typing import Any, Self, TypeVar, cast
 
@@ -36,6 +38,13 @@ class IsolatedProcess:
     def running(self) -> bool:
         return self._worker is not None and self._worker.alive()
 
+    def start(self, *modules: str) -> WorkerProcess:
+        """Start the process unless it runs. It imports `modules` while the caller goes on."""
+        if self._worker is None or not self._worker.alive():
+            command = [sys.executable, "-P", "-X", "faulthandler", "-m", __name__, *modules]
+            self._worker = WorkerProcess("Python", command, {**os.environ, **self._variables})
+        return self._worker
+
     def call(
         self,
         function: Callable[..., _Result],
@@ -50,10 +59,7 @@ class IsolatedProcess:
         ``WorkerError``.
         """
         request = sys.path, _working_folder(), cloudpickle.dumps((function, args)), time_limit
-        if self._worker is None or not self._worker.alive():
-            command = [sys.executable, "-P", "-X", "faulthandler", "-m", __name__]
-            self._worker = WorkerProcess("Python", command, {**os.environ, **self._variables})
-        reply = self._worker.exchange(request, time_limit and time_limit + _GRACE, memory_limit)
+        reply = self.start().exchange(request, time_limit and time_limit + _GRACE, memory_limit)
         succeeded, outcome = cloudpickle.loads(reply)
         if not succeeded:
             raise outcome
@@ -133,5 +139,15 @@ def _killed_after(seconds: float | None) -> Iterator[None]:
             signal.setitimer(signal.ITIMER_REAL, 0)
 
 
+def _after_imports() -> Callable[[Any], bytes]:
+    # Modules leave little garbage, and searching them for it is a tenth of a start.
+    gc.disable()
+    while sys.argv[1:]:
+        import_module(sys.argv.pop())
+    gc.freeze()
+    gc.enable()
+    return _answer
+
+
 if __name__ == "__main__":
-    serve(lambda: _answer)
+    serve(_after_imports)

@@ -39,10 +39,14 @@ class Parity:
     def __call__(self, port: Any, reference: Any, /, x: Any = None, **options: Any) -> "PortCheck":
         """Run ``check_port``, and fail the test with its explanation unless it passes."""
         __tracebackhide__ = True
+        from omiparity.adapters.r.session import start_r_for
+
+        options = {"recordings": self.folder, "r_mode": self.mode, **options}
+        if options["r_mode"] != "replay" and not options.get("r_versions"):
+            start_r_for([port, reference])
         from omiparity.core.errors import RUnavailableError
         from omiparity.parity.check import check_port
 
-        options = {"recordings": self.folder, "r_mode": self.mode, **options}
         try:
             check = check_port(self._found(port), self._found(reference), x, **options)
         except RUnavailableError as error:

@@ -79,6 +79,7 @@ TIMESVECTOR = Spec(
         *_CORRECTED_ONLY,
     ),
     random=True,
+    profiles=True,
     check=_check,
 )
 

@@ -49,6 +49,10 @@ local({
     kept <- attributes(value)
     kept <- kept[names(kept) %in% c("names", "dim", "dimnames", "levels", "class", "row.names",
                                     "Size", "Labels")]
+    # Setting attributes would copy the numbers.
+    if (is.numeric(value) && !is.object(value) && length(kept) == length(attributes(value))) {
+      return(value)
+    }
     attributes(value) <- NULL
     if (is.list(value)) value <- lapply(value, plain)
     if (is.character(value)) value <- enc2utf8(value)

@@ -47,6 +47,9 @@ class Environment:
         return variables | {
             "PATH": f"{self.prefix / 'bin'}{os.pathsep}{variables.get('PATH', os.defpath)}",
             "R_HOME": str(self.prefix / "lib" / "R"),
+            # rpy2 copies the variables of an Rscript, which is not started with --vanilla.
+            "R_ENVIRON_USER": os.devnull,
+            "R_PROFILE_USER": os.devnull,
             "R_LIBS_USER": str(private_library(self.name)),
         }
 

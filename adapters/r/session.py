@@ -1,20 +1,21 @@
 """Calls into R. Each environment's worker is started once, and again only after it has died."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from threading import RLock
 from typing import Any
 
+from omiparity.adapters.names import needs_r
 from omiparity.adapters.r import worker
 from omiparity.adapters.r.environments import (
     Environment,
     candidate_environments,
     installed_environments,
 )
-from omiparity.adapters.r.values import RList, decode, encode
 from omiparity.core.errors import InputError, RError, RUnavailableError, WorkerError, listing
 from omiparity.core.process import WorkerProcess
 
@@ -72,6 +73,8 @@ class Session:
 
     def call(self, call: Call, time_limit: float | None = None) -> Answer:
         """Run `call`. An R error raises ``RError``; a crash or a time-out, ``WorkerError``."""
+        from omiparity.adapters.r.values import RList, decode, encode  # R may start before pandas
+
         if time_limit is not None and not time_limit > 0:
             raise InputError(f"time_limit must be a positive number of seconds, not {time_limit}.")
         arguments = RList(
@@ -88,7 +91,8 @@ class Session:
             }
         )
         with self.turn:
-            wire, peak_bytes = self._running().exchange(request, time_limit)
+            wire, peak_bytes = self._ready().exchange(request, time_limit)
+        del request  # a copy of the input
         reply = decode(wire, names=call.names)
         if "error" in reply:
             if reply["stage"] == "call":
@@ -100,16 +104,21 @@ class Session:
             reply["value"], warnings, reply["seconds"], reply.get("next_runif"), peak_bytes
         )
 
-    def _running(self) -> WorkerProcess:
-        if self._worker is None or not self._worker.alive():
-            command = self.environment.command(Path(worker.__file__))
-            self._worker = WorkerProcess("R", command, self.environment.variables())
-            try:
-                self._worker.wait_until_ready()
-            except WorkerError as error:
-                name = self.environment.name
-                raise RUnavailableError(f"R ({name}) did not start. {error}") from None
-        return self._worker
+    def start(self) -> WorkerProcess:
+        """Start R unless it runs, without waiting for it."""
+        with self.turn:
+            if self._worker is None or not self._worker.alive():
+                command = self.environment.command(Path(worker.__file__))
+                self._worker = WorkerProcess("R", command, self.environment.variables())
+            return self._worker
+
+    def _ready(self) -> WorkerProcess:
+        process = self.start()
+        try:
+            process.wait_until_ready()
+        except WorkerError as error:
+            raise RUnavailableError(f"R ({self.environment.name}) did not start. {error}") from None
+        return process
 
     @cached_property
     def description(self) -> Description:
@@ -149,6 +158,19 @@ def session_for(packages: Sequence[str] = (), environment: str | None = None) ->
     if candidates[0].prefix is None:
         remedy = "; ".join(f'install.packages("{package}")' for package in absent)
     raise RUnavailableError(f"R lacks the package {listing(absent)}. Run `{remedy}`.")
+
+
+def start_r(*, every: bool = False) -> None:
+    """Let the preferred R, or `every` one, start while the caller imports and reads."""
+    with suppress(InputError, RUnavailableError, OSError):  # the first call reports these
+        for environment in candidate_environments()[: None if every else 1]:
+            session_of(environment).start()
+
+
+def start_r_for(methods: Iterable[object]) -> None:
+    """As :func:`start_r`, if one of `methods` is the name of something that runs in R."""
+    if any(isinstance(name, str) and needs_r(name) for name in methods):
+        start_r()
 
 
 def running_sessions() -> list[Session]:

@@ -60,7 +60,10 @@ def encode(value: Any) -> Wire:
         marks = {"Size": value.n, "Labels": value.ids, "Diag": False, "Upper": False}
         return _with(encode(value.condensed), marks | {"class": "dist"})
     if isinstance(value, pd.DataFrame) and is_matrix(value) and value.size:
-        flat = pd.concat([column for _, column in value.items()]).array
+        if value.dtypes.iloc[0] == np.float64:
+            flat: Any = value.to_numpy().ravel("F")
+        else:
+            flat = pd.concat([column for _, column in value.items()]).array
         axes = RList([_names(axis) for axis in value.axes])
         return _with(encode(flat), {"dim": value.shape, "dimnames": axes})
     if isinstance(value, pd.DataFrame):
@@ -92,8 +95,9 @@ def _with(wire: Wire, attributes: Mapping[str, Any]) -> Wire:
 
 
 def _is_vector(items: Sequence[Any]) -> bool:
-    is_text = {isinstance(item, str) for item in items}
-    return len(is_text) == 1 and all(np.isscalar(item) for item in items)
+    one_of_each_type = dict(zip(map(type, items), items, strict=True)).values()
+    is_text = {isinstance(item, str) for item in one_of_each_type}
+    return len(is_text) == 1 and all(map(np.isscalar, one_of_each_type))
 
 
 def _text(items: Any) -> NDArray[Any]:
@@ -119,7 +123,7 @@ def _vector(array: NDArray[Any]) -> Wire:
     items = data.ravel("F").tolist()
     if kind == "O" and not all(isinstance(item, str) or pd.isna(item) is True for item in items):
         return "list", [encode(item) for item in items], marks
-    items = [None if pd.isna(item) else item for item in items]
+    items = [item if isinstance(item, str) or not pd.isna(item) else None for item in items]
     for item in items:
         if item is not None and (not isinstance(item, str) or "\0" in item):
             raise InputError(f"R cannot be given {item!r}.")
@@ -146,17 +150,20 @@ def decode(wire: Wire, *, names: bool = True) -> Any:
         if len(set(keys)) < len(keys):
             return pd.Series(items, index=keys, dtype=object)
         return dict(zip(keys, items, strict=True))
-    array = _flat(wire)
+    array, has_axes = _flat(wire), "dim" in marks and "factor" not in classes
     if "dist" in classes and names and "Size" in marks:
-        return Distances(array, marks["Labels"][1] if "Labels" in marks else None)
-    if "dim" in marks and "factor" not in classes:
-        array = array.reshape(_flat(marks["dim"]), order="F").copy()
+        return Distances(array.copy(), marks["Labels"][1] if "Labels" in marks else None)
+    array = (array.reshape(_flat(marks["dim"]), order="F") if has_axes else array).copy()
+    if has_axes:
         if not names or "dimnames" not in marks or array.ndim > 2:
             return array
         axes = [axis[1] for axis in marks["dimnames"][1]]
         if array.ndim == 1:
             return pd.Series(_column(array), index=axes[0])
-        frame = pd.DataFrame({j: _column(array[:, j]) for j in range(array.shape[1])})
+        if array.dtype == np.float64:
+            frame = pd.DataFrame(array, copy=False)
+        else:
+            frame = pd.DataFrame({j: _column(array[:, j]) for j in range(array.shape[1])})
         frame = frame.set_axis(axes[0] or frame.index)
         frame = frame.set_axis(axes[1] or pd.RangeIndex(array.shape[1]), axis=1)
         frame.attrs["r_matrix"] = True
@@ -169,11 +176,12 @@ def decode(wire: Wire, *, names: bool = True) -> Any:
 
 
 def _flat(wire: Wire) -> Any:
+    """The elements. Doubles are a read-only view of the payload."""
     kind, payload, marks = wire
     if kind == "character":
         return np.array(payload, dtype=object)
     if kind == "double":
-        return np.frombuffer(payload, np.float64).copy()
+        return np.frombuffer(payload, np.float64)
     integers = np.frombuffer(payload, np.int32)
     missing = integers == _NA_INTEGER
     classes = marks["class"][1] if "class" in marks else []

@@ -119,9 +119,14 @@ def peak_memory(report: Callable[[int], object]) -> Iterator[None]:
 
 
 def start_r() -> Callable[[Wire], tuple[Wire, int | None]]:
+    # Importing rpy2 runs an Rscript, which needs no package for what it is asked.
+    variables = dict(os.environ)
+    os.environ["R_DEFAULT_PACKAGES"] = "NULL"
     from rpy2 import rinterface
     from rpy2.rinterface_lib import callbacks, embedded
 
+    del os.environ["R_DEFAULT_PACKAGES"]
+    os.environ.update(variables)
     callbacks.consolewrite_print = callbacks.consolewrite_warnerror = sys.stderr.write
     embedded.set_initoptions(["R", "--quiet", "--no-save", "--no-restore", *sys.argv[1:]])
     rinterface.initr(interactive=False)
@@ -130,6 +135,7 @@ def start_r() -> Callable[[Wire], tuple[Wire, int | None]]:
 
     def answer(wire: Wire) -> tuple[Wire, int | None]:
         request = converter.to_r(wire)
+        del wire  # a copy of the input
         growth: list[int] = []
         with peak_memory(growth.append):
             reply = in_r(request)

@@ -3,24 +3,21 @@
 import inspect
 import sys
 import sysconfig
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
-from time import perf_counter
 from types import ModuleType
 from typing import Any
 
-from numba.core.event import install_timer
-
+from omiparity.adapters.method import run_foreign
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.users.method import UserMethod, VectorProblem
 from omiparity.adapters.users.results import as_returned
-from omiparity.core.errors import InputError, RefusalError
+from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
 
@@ -74,12 +71,7 @@ class PythonFunction(UserMethod):
     engine = "user"
 
     def __post_init__(self) -> None:
-        try:
-            random = "seed" in inspect.signature(self.function).parameters
-        except InputError:
-            raise
-        except (TypeError, ValueError):  # compiled functions may have no signature
-            random = False
+        random = "seed" in (_parameters(self.function) or ())
         name = str(self.target)
         if not isinstance(self.target, Located):
             name = getattr(self._unwrapped, "__name__", type(self.target).__name__)
@@ -105,30 +97,40 @@ class PythonFunction(UserMethod):
         is_local = file and not is_installed(file) and not isinstance(self.target, Located)
         return self._module if is_local else None
 
+    def check_names(self, params: Mapping[str, Any]) -> None:
+        """Refuse parameters that the signature lacks, and name those that it needs."""
+        declared = _parameters(self.function)
+        if declared is None:
+            return
+        if all(one.kind is not one.VAR_KEYWORD for one in declared.values()):
+            for name in params.keys() - declared.keys():
+                raise unknown_name(f"parameter of {self.name}:", name, list(declared)[1:])
+        for one in list(declared.values())[1:]:
+            named = one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
+            if named and one.default is one.empty and one.name not in (*params, "seed"):
+                raise InputError(f"{self.name} needs the parameter {one.name!r}.")
+
     def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit:
         if time_limit is not None:
             raise InputError(f"time_limit applies to R functions, and {self.name} is not one.")
         function, x, params = self.function, port_input(problem), deepcopy(params)
         if self.spec.random:
             params["seed"] = problem.seed
-        compiling: list[float] = []
-        with (
-            warnings.catch_warnings(record=True) as caught,
-            install_timer("numba:compiler_lock", compiling.append),
-        ):
-            warnings.simplefilter("always")
-            start = perf_counter()
+
+        def call() -> Fit:
             try:
-                result = function(x, **params)
-            except ValueError as error:
+                return as_returned(function(x, **params))
+            except InputError as error:  # from omiparity, which the function calls in turn
                 raise RefusalError(f"{self.name}: {error}") from error
-            elapsed = perf_counter() - start
-        fit = as_returned(result)
-        return replace(
-            fit,
-            warnings=(*fit.warnings, *(str(one.message) for one in caught)),
-            seconds=max(elapsed - sum(compiling), 0.0),
-        )
+
+        return run_foreign(self.name, call)
+
+
+def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter] | None:
+    try:
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):  # compiled functions may have no signature
+        return None
 
 
 def is_installed(file: str) -> bool:

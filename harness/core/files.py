@@ -1,5 +1,6 @@
 """Writes files so that a reader, or a crash, sees each one whole or not at all."""
 
+import hashlib
 import json
 import re
 from pathlib import Path
@@ -29,6 +30,11 @@ def write_json(path: Path, value: Any) -> None:
     write_whole(path, json.dumps(plain(value), indent=1, allow_nan=False) + "\n")
 
 
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def csv_text(table: pd.DataFrame) -> str:
     """CSV in which text that a spreadsheet would run is marked as text, by a leading quote."""
     safe = table.rename(columns=_as_text)
@@ -36,6 +42,11 @@ def csv_text(table: pd.DataFrame) -> str:
         if kind.kind not in "biuf":
             safe.isetitem(place, table.iloc[:, place].astype(object).map(_as_text).array)
     return safe.to_csv(index=False, lineterminator="\n")
+
+
+def csv_by_id(table: pd.DataFrame) -> str:
+    """As :func:`csv_text`, with the index as a first column named ``id``."""
+    return csv_text(table.rename_axis("id").reset_index())
 
 
 def _as_text(cell: Any) -> Any:

@@ -15,8 +15,6 @@ from math import inf
 from pathlib import Path
 from typing import IO, Any, cast
 
-import psutil
-
 from omiparity.core.errors import MemoryLimitError, TimeLimitError, WorkerError
 
 _START_LIMIT = 300.0
@@ -92,6 +90,8 @@ class WorkerProcess:
                 )
 
     def _resident_bytes(self) -> int:
+        import psutil
+
         total = 0
         with suppress(psutil.Error):
             worker = psutil.Process(self._process.pid)

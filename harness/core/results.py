@@ -15,6 +15,7 @@ from omiparity.core.errors import InputError
 FORMAT = "omiparity-results"
 FORMAT_VERSION = 1
 ALL_VIEWS = "all"
+STORED_DIMS = 10  # of an embedding
 
 _IDENTITY = ("dataset", "view", "method", "params", "k", "seed")
 _HEADLINE = ("logrank_pvalue", "n_enriched", "stability")

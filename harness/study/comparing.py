@@ -14,7 +14,7 @@ from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
 from omiparity.core.results import Results, settings_text
-from omiparity.scores.agreements import cophenetic_correlation
+from omiparity.scores import cophenetic_correlation
 from omiparity.scores.leaderboard import leaderboard
 from omiparity.study.spec import Study
 

@@ -23,6 +23,7 @@ import pandas as pd
 from omiparity.adapters.r.environments import installed_environments
 from omiparity.adapters.r.session import running_sessions
 from omiparity.core.dataset import Dataset
+from omiparity.core.files import file_sha256
 from omiparity.core.plain import plain
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "llvmlite", "lifelines")
@@ -101,7 +102,7 @@ def file_digest(path: Path, since: float = float("inf")) -> str:
 
 @lru_cache(maxsize=4096)
 def _content_digest(path: Path, changed: int, size: int) -> str:
-    return sha256(path.read_bytes()).hexdigest()
+    return file_sha256(path)
 
 
 def used_files(since: float, local_modules: bool) -> dict[str, str]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
+from omiparity.core.files import file_sha256
 from omiparity.datasets import match_identifiers, read_labels
 from omiparity.study.spec import MethodSpec
 
@@ -18,11 +19,15 @@ def outside_labels(method: MethodSpec, dataset: Dataset, folder: Path) -> "pd.Se
     path = method.labels if isinstance(method.labels, str) else method.labels.get(dataset.name)
     if path is None:
         raise InputError(f"{method.name} has no labels file for {dataset.name}.")
-    labels = read_labels(folder / path, **({"column": method.column} if method.column else {}))
+    file = folder / Path(path).expanduser()
+    labels = read_labels(file, **({"column": method.column} if method.column else {}))
     samples = dict.fromkeys(name for view in dataset.views.values() for name in view.index)
     ours = pd.Series(list(samples), index=list(samples))
     matched, notes = match_identifiers({dataset.name: ours, path: labels}, tissue="all")
     labelled: pd.Series[Any] = matched[path]
     spelled = labelled.set_axis(matched[dataset.name][labelled.index].tolist())
-    spelled.attrs = {"notes": (*labels.attrs["notes"], *notes)}
+    spelled.attrs = {
+        "notes": (*labels.attrs["notes"], *notes),
+        "sources": {path: file_sha256(file)},
+    }
     return spelled

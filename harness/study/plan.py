@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from omiparity.adapters.names import is_ours, needs_r
 from omiparity.adapters.running import check_call
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RefusalError, unknown_name
@@ -20,7 +21,7 @@ from omiparity.core.results import ALL_VIEWS, FORMAT_VERSION, Record
 from omiparity.datasets import build
 from omiparity.isolation import IsolatedProcess
 from omiparity.study import fingerprints
-from omiparity.study.methods import check_method, is_ours, method_named, needs_r, pose
+from omiparity.study.methods import check_method, method_named, pose
 from omiparity.study.outside_labels import outside_labels
 from omiparity.study.r_data import load_r_data
 from omiparity.study.spec import EACH_VIEW, MethodSpec, Options, Study

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from omiparity.adapters.r.session import start_r_for
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
 from omiparity.core.files import write_json
 from omiparity.core.plain import plain
-from omiparity.core.results import Record, Results, read_comparison
+from omiparity.core.results import Record, Results, read_comparison, read_manifest
 from omiparity.study import plan as planning
 from omiparity.study import store
 from omiparity.study.executors import run_here, run_on_cluster
@@ -47,6 +48,8 @@ def prepare(
         store.refuse_foreign(out)
     if without_r:
         study = planning.without_r(study)
+    if out is None or read_manifest(out) is None:  # a finished study may have nothing left for R
+        start_r_for(name for one in study.methods for name in (one.name, one.reference))
     datasets = planning.load_datasets(study, folder)
     tasks = planning.plan(study, datasets, folder, timed)
     stored = {} if out is None else store.reusable_records(out, tasks)
@@ -112,7 +115,7 @@ def run(
             "timed": timed,
             "without_r": without_r,
             "study": plan.study.model_dump(mode="json"),
-            "datasets": store.describe_datasets(plan.datasets),
+            "datasets": store.describe_datasets(plan.datasets, plan.tasks, plan.study.scores),
             "tasks": [task.key for task in plan.tasks],
         }
         return _finish(plan, out, plain(inputs), [records[task.key] for task in plan.tasks])

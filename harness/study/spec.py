@@ -23,7 +23,7 @@ Choices = Annotated[list[Any], Field(min_length=1)]
 
 
 class MethodSpec(Settings):
-    """One ``[[methods]]`` table. ``docs/studies.md`` describes its keys."""
+    """One ``[[methods]]`` table. ``docs/study-file.md`` describes its keys."""
 
     name: str
     label: str | None = None

@@ -10,6 +10,7 @@ import pandas as pd
 
 from omiparity.adapters.fitting import fit_problem
 from omiparity.adapters.method import Method
+from omiparity.adapters.names import needs_r
 from omiparity.adapters.numerics.distances import distances_of
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.session import running_sessions
@@ -23,7 +24,7 @@ from omiparity.parity.judging import Outcome, judge
 from omiparity.scores.cross_validation import cross_validate
 from omiparity.scores.summary import LabelScores, score_labels, score_silhouette, score_stability
 from omiparity.study.fingerprints import software_digest, used_files
-from omiparity.study.methods import method_named, needs_r, pose, warm
+from omiparity.study.methods import method_named, pose, warm
 from omiparity.study.plan import Task
 
 _LARGEST_SILHOUETTE = 12_000  # rows; their distances take 0.6 GB
@@ -84,7 +85,7 @@ def parity(task: Task, port: Outcome, reference: Outcome) -> Comparison:
     return judge(port, reference, method, problem, task.params, tolerance=task.options.tolerance)
 
 
-def scores(task: Task, labels: "pd.Series[Any] | None") -> LabelScores:
+def scores(task: Task, labels: "pd.Series[Any] | None", clustering: Fit | None) -> LabelScores:
     """Labels are scored against the cohort, and a supervised method by cross-validation."""
     dataset = _held().dataset
     if task.methods and (method := method_named(task.method, task.folder)).spec.supervised:
@@ -96,6 +97,10 @@ def scores(task: Task, labels: "pd.Series[Any] | None") -> LabelScores:
     if labels is None:
         return LabelScores({"notes": ""}, {})
     found_scores = score_labels(labels, dataset, task.options.scores, task.seed)
+    if clustering is not None and method.spec.profiles:
+        from omiparity.reports.figures.profiles import profile_details
+
+        found_scores |= LabelScores({"notes": ""}, {"profiles": profile_details(clustering.values)})
     distances = _distances(task)
     return found_scores if distances is None else found_scores | score_silhouette(distances, labels)
 

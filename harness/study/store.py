@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info
 
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, listing
-from omiparity.core.files import PARTIAL, csv_text, file_names, write_json, write_whole
+from omiparity.core.files import PARTIAL, csv_by_id, csv_text, file_names, write_json, write_whole
 from omiparity.core.results import (
     FORMAT,
     FORMAT_VERSION,
@@ -26,6 +26,7 @@ from omiparity.core.results import (
     read_manifest,
     record_path,
 )
+from omiparity.scores.summary import ScoreSettings
 from omiparity.study.fingerprints import file_digest, library_versions
 from omiparity.study.plan import Task
 
@@ -95,11 +96,20 @@ def current_manifest(folder: Path, inputs: dict[str, Any]) -> dict[str, Any] | N
     return manifest if whole else None
 
 
-def describe_datasets(datasets: Mapping[str, Dataset]) -> dict[str, Any]:
+def describe_datasets(
+    datasets: Mapping[str, Dataset], tasks: Sequence[Task], scores: ScoreSettings
+) -> dict[str, Any]:
+    """A data set's sources include the labels made elsewhere, and the files of the `scores`."""
+    found = tasks[0].options.scores.files  # as located, where `scores` has them as written
+    shared = {getattr(scores, key): file_digest(path) for key, path in found.items()}
+    sources = {name: {**dataset.sources, **shared} for name, dataset in datasets.items()}
+    for task in tasks:
+        if task.labels is not None:
+            sources[task.dataset] |= task.labels.attrs["sources"]
     return {
         name: {
             "views": {view: list(table.shape) for view, table in dataset.views.items()},
-            "sources": dataset.sources,
+            "sources": sources[name],
             "notes": dataset.notes,
         }
         for name, dataset in datasets.items()
@@ -146,4 +156,4 @@ def write_tables(results: Results) -> None:
         here = (one for one in results.records if one.place == place and one.labels is not None)
         columns = {one.title: pd.Series(one.labels, one.ids, dtype=object) for one in here}
         table = pd.concat(columns, axis=1, sort=False).copy()  # the copy is one block
-        write_whole(folder / name, csv_text(table.rename_axis("id").reset_index()))
+        write_whole(folder / name, csv_by_id(table))

@@ -11,13 +11,12 @@ from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, MemoryLimitError, TimeLimitError, WorkerError, listing
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
-from omiparity.core.results import Cost, Parity, Record, Status
+from omiparity.core.results import STORED_DIMS, Cost, Parity, Record, Status
 from omiparity.core.verdict import Verdict
 from omiparity.isolation import IsolatedProcess
 from omiparity.parity.judging import Outcome
 from omiparity.parity.movement import ROUNDS
 from omiparity.parity.trees import as_merge
-from omiparity.reports.figures.profiles import profile_details
 from omiparity.scores.summary import LabelScores
 from omiparity.study import steps
 from omiparity.study.fingerprints import watch_code
@@ -27,7 +26,6 @@ _Result = TypeVar("_Result")
 
 TIMED_REPEATS = 7
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
-_STORED_DIMS = 10
 
 
 class Supervisor:
@@ -71,6 +69,7 @@ class Supervisor:
             raise WorkerError("The run was stopped.")
         if not self._process.running():
             self._started, self._data_digest, self._prepared = time.time(), "", set()
+            self._process.start(steps.__name__)
             if task.users_methods:
                 self._process.call(watch_code)
         if self._data_digest != task.data_digest:
@@ -189,26 +188,19 @@ class _Attempt:
         record.ids, record.labels = plain(fit.ids), plain(fit.labels)
         record.warnings = list(fit.warnings)
         if fit.embedding is not None:
-            record.embedding = plain(
-                fit.embedding.reshape(len(fit.embedding), -1)[:, :_STORED_DIMS]
-            )
+            record.embedding = plain(fit.embedding.reshape(len(fit.embedding), -1)[:, :STORED_DIMS])
         if "height" in fit.values and (merge := as_merge(fit.values.get("merge", []))) is not None:
             record.merge, record.height = plain(merge), plain(fit.values["height"])
 
     def _score(self, labels: "pd.Series[Any] | None", fit: Fit | None) -> None:
-        found = [self._step("Scores", steps.scores, labels)]
-        if (
-            fit is not None
-            and labels is not None
-            and (refits := self.task.options.scores.n_subsamples)
-        ):
+        clustering = None if labels is None else fit
+        found = [self._step("Scores", steps.scores, labels, clustering)]
+        if clustering is not None and (refits := self.task.options.scores.n_subsamples):
             found.append(self._step("Stability", steps.stability, fit, fits=refits))
         total = LabelScores({"notes": ""}, {})
         for part in filter(None, found):
             total |= part
         self.record.scores, self.record.details = total.columns, total.details
-        if fit is not None and {"profiles", "cluster_type"} <= fit.values.keys():
-            self.record.details["profiles"] = plain(profile_details(fit.values))
 
 
 def _larger(a: int | None, b: int | None) -> int | None:

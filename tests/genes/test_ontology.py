@@ -294,6 +294,7 @@ def test_a_study_scores_and_draws_genes(tmp_path):
     results = op.run(tmp_path / "study.toml", tmp_path / "out", workers=1)
     assert results.passed
     assert results.scores.loc[0, ["go_coherence", "go_enriched"]].tolist() == [1, 3]
+    assert set(results.manifest["datasets"]["timecourse"]["sources"]) == {"go.obo", "go.gmt"}
     page = (tmp_path / "out" / "report.html").read_text()
     for text in ("Functional coherence", "Cluster profiles", "Odd condition", "<td>mitosis</td>"):
         assert text in page

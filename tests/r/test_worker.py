@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import omiparity as op
+from omiparity.adapters.r.environments import installed_environments
+from omiparity.adapters.r.session import Call, Session
 from omiparity.core.errors import TimeLimitError
 from tests.support import blobs, call_r, in_r, r_case
 
@@ -164,3 +167,26 @@ def test_text_is_never_run_as_code():
     x = pd.DataFrame(blobs(4, 2), index=[hostile, "b", "c", "d"], columns=[hostile, "e"])
     assert op.fit("r:hclust", x, k=2).ids[0] == hostile
     assert in_r("function(...) list(...)", **{hostile: hostile}) == {hostile: hostile}
+
+
+def test_a_private_r_has_the_usual_packages_and_none_of_the_users_settings(tmp_path, monkeypatch):
+    environment = installed_environments()[0]
+    if environment.prefix is None:
+        pytest.skip("the user's own R reads .Renviron")
+    (tmp_path / ".Renviron").write_text(f"R_LIBS={tmp_path}\n")
+    (tmp_path / ".Rprofile").write_text('Sys.setenv(FROM_PROFILE = "yes")\n')
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with closing(Session(environment)) as session:
+        assert str(tmp_path) not in session.call(Call(function="base::.libPaths")).value
+        assert session.call(Call(function="base::Sys.getenv", args=["FROM_PROFILE"])).value == ""
+        attached = session.call(Call(function="base::search")).value
+    assert {"package:stats", "package:methods", "package:datasets"} <= set(attached)
+
+
+def test_what_r_returns_may_be_changed():
+    found = in_r(
+        "function(x) list(x, x[, 1], data.frame(x), dist(x), `colnames<-`(x, 1:2))", np.eye(2)
+    )
+    matrix, vector, table, distances, named = found
+    matrix[0, 0] = vector[0] = table.iloc[0, 0] = distances.condensed[0] = named.iloc[0, 0] = 7.0
+    assert named.to_numpy().tolist() == table.to_numpy().tolist() == [[7, 0], [0, 1]]

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from hashlib import sha256
 
 import pandas as pd
 import psutil
@@ -13,8 +14,9 @@ from click.testing import CliRunner
 import omiparity as op
 from omiparity.cli import main
 from omiparity.study import store
+from omiparity.study.runner import prepare
 from tests.r.test_worker import assert_gone
-from tests.study.cohorts import scores_text, stored, write_study
+from tests.study.cohorts import scores_text, stored, write_cohort, write_study
 
 SWEEP = """
 [[methods]]
@@ -71,6 +73,17 @@ def test_labels_made_elsewhere_are_scored_as_a_method(sweep):
     # The true groups do not overlap in survival, so no permutation is as extreme.
     assert set(published["logrank_pvalue"]) == {1 / 201}
     assert set(published["ari"]) == set(published["n_enriched"]) == {1}
+
+
+def test_the_manifest_hashes_every_file_that_is_read(tmp_path):
+    write_cohort(tmp_path)
+    (tmp_path / "theirs.csv").write_bytes((tmp_path / "classes.csv").read_bytes() + b"\n")
+    study = write_study(tmp_path, '[[methods]]\nname = "published"\nlabels = "theirs.csv"')
+    plan, _ = prepare(study, None)
+    described = store.describe_datasets(plan.datasets, plan.tasks, plan.study.scores)
+    assert described["cohort"]["sources"] == {
+        path.name: sha256(path.read_bytes()).hexdigest() for path in tmp_path.glob("*.csv")
+    }
 
 
 def test_results_read_back_whole_and_a_rerun_runs_nothing(sweep):

@@ -27,7 +27,7 @@ def method(x, how):
         return {}["missing"]
     if how == "refuse":
         raise ValueError("not for me")
-    return np.arange(len(x)) % 3
+    return {"labels": np.arange(len(x)) % 3, "profiles": 1, "cluster_type": 2}
 """
 
 
