@@ -13,22 +13,26 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
-    settings = {}
-    for pair in pairs:
+def pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """The callback of a repeated option whose values are NAME=TEXT."""
+    found = {}
+    for pair in given:
         name, equals, text = pair.partition("=")
         if not equals:
             raise click.BadParameter(f"{pair!r} is not NAME=VALUE.")
-        settings[name.strip()] = _value(text.strip())
-    return settings
+        found[name.strip()] = text.strip()
+    return found
 
 
-def _value(text: str) -> Any:
+def _settings(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value_of(text) for name, text in pairs(ctx, param, given).items()}
+
+
+def value_of(text: str) -> Any:
     """A TOML value, R's TRUE or FALSE, or else the text itself."""
+    spelled = text.lower() if text in ("TRUE", "FALSE") else text
     try:
-        return tomllib.loads(f"value = {text.lower() if text in ('TRUE', 'FALSE') else text}")[
-            "value"
-        ]
+        return tomllib.loads(f"value = {spelled}")["value"]
     except tomllib.TOMLDecodeError:
         return text
 

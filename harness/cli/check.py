@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from omiparity.cli import FAILED
 from omiparity.cli._options import EXISTING_FILE, json_option
 from omiparity.cli._output import print_json, print_table, say
 
@@ -32,7 +33,6 @@ def command(
     That is a changed verdict, changed labels, a score that moved beyond its Monte Carlo error, a
     method that crashed or vanished, or a speed ratio to the reference that worsened beyond noise.
     """
-    from omiparity.cli import FAILED
     from omiparity.core.files import write_whole
     from omiparity.core.finding import State
     from omiparity.gate.baseline import read_baseline, write_baseline

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from omiparity.cli._options import json_option, set_option
-from omiparity.cli._output import print_json, print_table
+from omiparity.cli._options import FOLDER, json_option, set_option
+from omiparity.cli._output import print_json, print_table, say
 from omiparity.core.errors import InputError, unknown_name
 
 _KINDS = ("matrix", "survival", "clinical", "labels")
@@ -19,8 +19,11 @@ _SHOWN = 5
     "--as", "kind", type=click.Choice(_KINDS), help="What the file holds. A matrix by default."
 )
 @set_option
+@click.option("--out", type=FOLDER, help="Write a built-in data set into this folder, as CSV.")
 @json_option
-def command(source: str | None, kind: str | None, params: dict[str, Any], as_json: bool) -> None:
+def command(
+    source: str | None, kind: str | None, params: dict[str, Any], out: Path | None, as_json: bool
+) -> None:
     """List the built-in data sets, describe one, or show how a file is read.
 
     --set gives a generator's parameter, or a file's setting such as encoding=cp1252.
@@ -28,15 +31,17 @@ def command(source: str | None, kind: str | None, params: dict[str, Any], as_jso
     from omiparity.datasets.catalogue import BUNDLES
     from omiparity.datasets.generators import GENERATORS
 
+    if out and (source is None or kind):
+        raise click.UsageError("--out takes the name of a built-in data set, without --as.")
     if source is None:
         _list(as_json)
-    elif kind or Path(source).is_file():
+    elif not out and (kind or Path(source).is_file()):
         _show_file(source, kind or "matrix", params, as_json)
     elif source in BUNDLES or source in GENERATORS:
-        _describe(source, params, as_json)
+        _describe(source, params, out, as_json)
     else:
         unknown = unknown_name("data set", source, [*BUNDLES, *GENERATORS])
-        raise InputError(f"There is no file {source!r}. {unknown}")
+        raise unknown if out else InputError(f"There is no file {source!r}. {unknown}")
 
 
 def _list(as_json: bool) -> None:
@@ -70,20 +75,37 @@ def _list(as_json: bool) -> None:
     )
 
 
-def _describe(name: str, params: dict[str, Any], as_json: bool) -> None:
-    from omiparity.datasets import DatasetSpec, build
-    from omiparity.datasets.catalogue import BUNDLES, FOLDER
+def _describe(name: str, params: dict[str, Any], out: Path | None, as_json: bool) -> None:
+    from omiparity.datasets import DatasetSpec, build, catalogue
     from omiparity.datasets.spec import TABLES
 
     dataset = build(DatasetSpec.of({"name": name, "params": params}))
     tables = {**dataset.views, **{role: getattr(dataset, role) for role in TABLES}}
-    shapes = {part: [*table.shape, 1][:2] for part, table in tables.items() if table is not None}
-    credit = FOLDER / name / "CREDIT.md" if name in BUNDLES else None
+    tables = {part: table for part, table in tables.items() if table is not None}
+    shapes = {part: [*table.shape, 1][:2] for part, table in tables.items()}
+    credit = catalogue.FOLDER / name / "CREDIT.md" if name in catalogue.BUNDLES else None
+    if out:
+        _write(tables, [credit, credit.with_name("LICENSE")] if credit else [], out)
     if as_json:
         print_json({"name": name, "shapes": shapes, "notes": dataset.notes, "credit": credit})
         return
     print_table(["Table", "Samples", "Columns"], [[part, *shape] for part, shape in shapes.items()])
     click.echo("\n".join(["", *dataset.notes, *([f"Credit: {credit}"] if credit else [])]))
+
+
+def _write(tables: dict[str, Any], notices: list[Path], out: Path) -> None:
+    import pandas as pd
+
+    from omiparity.core.files import csv_by_id, write_whole
+
+    files = {f"{name}.csv": csv_by_id(pd.DataFrame(one)).encode() for name, one in tables.items()}
+    files |= {notice.name: notice.read_bytes() for notice in notices}
+    for name, content in files.items():
+        if (out / name).exists() and (out / name).read_bytes() != content:
+            raise InputError(f"{out / name} exists, with other content. Name another folder.")
+    for name, content in files.items():
+        write_whole(out / name, content)
+    say(f"Wrote {', '.join(files)} in {out}.")
 
 
 def _show_file(source: str, kind: str, settings: dict[str, Any], as_json: bool) -> None:

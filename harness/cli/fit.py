@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from omiparity.cli._inputs import read_dataset
 from omiparity.cli._options import EXISTING_FILE, FOLDER, json_option, read_option, set_option
 from omiparity.cli._output import print_json, say
 from omiparity.core.errors import InputError
@@ -59,6 +60,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Run METHOD on FILES, each a view of the same samples, and print its labels as CSV."""
+    from omiparity.adapters.r.session import start_r_for
+
+    start_r_for([method])
     from omiparity.adapters.fitting import as_method, fit
     from omiparity.core.files import csv_text, write_json, write_whole
 
@@ -119,12 +123,9 @@ def _views(
 
 def _read(views: dict[str, Any], kind: str | None, targets: Path | None) -> tuple[Any, Any]:
     from omiparity.core.precomputed import Distances
-    from omiparity.datasets import DatasetSpec, build
 
     classes = {} if targets is None else {"classes": str(targets)}
-    dataset = build(DatasetSpec.of({"name": "input", "views": views, **classes}))
-    for note in dataset.notes:
-        say(note)
+    dataset = read_dataset({"name": "input", "views": views, **classes})
     if kind != "distances":
         return dataset, dataset.classes
     if len(views) > 1:

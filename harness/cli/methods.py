@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 @json_option
 def command(name: str | None, as_json: bool) -> None:
     """List the methods, or the parameters of the method NAME."""
+    from omiparity.adapters.r.session import start_r, start_r_for
+
+    if name is None:
+        start_r(every=True)
+    start_r_for([name])
     from omiparity.adapters.fitting import as_method
     from omiparity.adapters.registry import all_methods
 

@@ -1,19 +1,22 @@
 """``omiparity parity``."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from omiparity.cli._options import EXISTING_FILE, FOLDER, json_option, read_option, set_option
+from omiparity.cli import FAILED
+from omiparity.cli._inputs import by_file, read_dataset
+from omiparity.cli._options import (
+    EXISTING_FILE,
+    FOLDER,
+    json_option,
+    pairs,
+    read_option,
+    set_option,
+)
 from omiparity.cli._output import print_json, say
-
-
-def _pairs(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    for pair in pairs:
-        if "=" not in pair:
-            raise click.BadParameter(f"{pair!r} has no '='.")
-    return dict(pair.split("=", 1) for pair in pairs)
 
 
 @click.command()
@@ -34,7 +37,7 @@ def _pairs(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dic
     "names",
     multiple=True,
     metavar="PORT=R",
-    callback=_pairs,
+    callback=pairs,
     help="R's name for a field of the port.",
 )
 @click.option(
@@ -42,7 +45,7 @@ def _pairs(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dic
     "shapes",
     multiple=True,
     metavar="FIELD=KIND",
-    callback=_pairs,
+    callback=pairs,
     help="Declare a partition, tree, embedding, by-cluster, leaf-order or pvalues.",
 )
 @click.option("--allow-undecidable", is_flag=True, help="Pass what is within R's own movement.")
@@ -72,7 +75,10 @@ def command(
     PORT is a method's name, module:function or file.py:function. REFERENCE is a method's name,
     package::function or file.R:function.
     """
-    from omiparity.cli import FAILED
+    from omiparity.adapters.r.session import start_r_for
+
+    if (options["r_mode"] or os.environ.get("OMIPARITY_R_MODE")) != "replay":
+        start_r_for([] if options["r_versions"] else [port, reference])
     from omiparity.parity.check import check_port
 
     cohort = _cohort(files, dataset, survival, clinical, read)
@@ -107,18 +113,8 @@ def _cohort(
     views = dict(
         zip(stems if len(set(stems)) == len(files) else map(str, files), files, strict=True)
     )
-
-    def source(path: Path, role: str) -> dict[str, Any]:
-        keys = ((key, *key.rpartition(".")[::2]) for key in read)
-        return {"file": path} | {name: read[key] for key, owner, name in keys if owner == role}
-
-    paths = {"survival": survival, "clinical": clinical}
-    tables = {role: source(path, role) for role, path in paths.items() if path}
-    for key in read:
-        if key.rpartition(".")[0] not in ("", *tables):
-            raise click.UsageError(f"--read {key} names no file that was given.")
-    tables["views"] = {view: source(path, "") for view, path in views.items()}
-    cohort = datasets.build(datasets.DatasetSpec.of({"name": stems[0], **tables}))
-    for note in cohort.notes:
-        say(note)
-    return cohort
+    paths = {role: path for role, path in (("survival", survival), ("clinical", clinical)) if path}
+    settings = by_file(read, ["", *paths])
+    tables = {role: {"file": path} | settings[role] for role, path in paths.items()}
+    sources = {view: {"file": path} | settings[""] for view, path in views.items()}
+    return read_dataset({"name": stems[0], "views": sources, **tables})

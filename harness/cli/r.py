@@ -98,8 +98,9 @@ def _references() -> "list[RMethod]":
 def status(as_json: bool) -> None:
     """Show each R that was found, and which references are live. Exit status 1 without R."""
     from omiparity.adapters.r.environments import HOW_TO_GET_R, installed_environments
-    from omiparity.adapters.r.session import session_of
+    from omiparity.adapters.r.session import session_of, start_r
 
+    start_r(every=True)
     environments = []
     for environment in installed_environments():
         found = session_of(environment).description

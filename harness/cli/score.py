@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from omiparity.cli import FAILED
+from omiparity.cli._inputs import by_file
 from omiparity.cli._options import EXISTING_FILE, json_option, read_option, set_option
 from omiparity.cli._output import print_json, print_table, say
-from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.errors import InputError
 
 _READERS = {
     "labels": "read_labels",
@@ -73,12 +74,7 @@ def command(
 def _read(files: dict[str, Path], given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     from omiparity import datasets
 
-    settings: dict[str, dict[str, Any]] = {role: {} for role in files}
-    for key, value in given.items():
-        role, _, name = key.partition(".")
-        if role not in files:
-            raise unknown_name("file in --read:", role, files)
-        settings[role][name] = value
+    settings = by_file(given, files)
     tissue = settings["labels"].get("tissue", "tumour")
     tables: dict[str, Any] = {}
     for role, path in files.items():

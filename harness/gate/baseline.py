@@ -1,4 +1,4 @@
-"""What the gate keeps of a run. docs/ci.md specifies the file."""
+"""What the gate keeps of a run. docs/formats.md specifies the file."""
 
 import json
 from collections.abc import Iterable, Iterator

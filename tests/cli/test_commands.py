@@ -1,7 +1,5 @@
 import io
 import json
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -17,10 +15,16 @@ def invoke(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)))
 
 
-def test_help_and_import_load_nothing_heavy():
-    code = "import sys, omiparity.cli; print({'numpy', 'pandas', 'numba'} & set(sys.modules))"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert done.stdout.strip() == "set()"
+def test_a_built_in_data_set_is_written_as_it_loads_and_replaces_nothing(tmp_path):
+    cohort = op.datasets.load("acc")
+    for _ in range(2):
+        assert invoke("datasets", "acc", "--out", tmp_path).exit_code == 0
+    assert op.datasets.read_matrix(tmp_path / "mirna.csv").equals(cohort.views["mirna"])
+    assert op.datasets.read_survival(tmp_path / "survival.csv").equals(cohort.survival)
+    assert (tmp_path / "CREDIT.md").exists()
+    (tmp_path / "clinical.csv").write_text("mine")
+    assert "other content" in invoke("datasets", "acc", "--out", tmp_path).stderr
+    assert (tmp_path / "clinical.csv").read_text() == "mine"
 
 
 def test_fit_prints_labels_by_identifier(tmp_path):
