@@ -8,7 +8,7 @@ from flask import Blueprint, Response, redirect, render_template, request, send_
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
-from omiparity.core.files import csv_text
+from omiparity.core.files import csv_by_id
 from omiparity.core.results import Record, read_results
 from omiparity.web import projection, reading
 from omiparity.web.guard import REPORT_POLICY
@@ -94,8 +94,7 @@ def coordinates(name: str, row: int) -> ResponseReturnValue:
 
 
 def _download(table: pd.DataFrame, name: str) -> Response:
-    text = csv_text(table.rename_axis("id").reset_index())
-    return send_file(BytesIO(text.encode()), as_attachment=True, download_name=name)
+    return send_file(BytesIO(csv_by_id(table).encode()), as_attachment=True, download_name=name)
 
 
 def _places() -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Stored jobs. ``docs/serve.md`` specifies their folders."""
+"""Stored jobs. ``docs/formats.md`` specifies their folders."""
 
 import json
 import secrets

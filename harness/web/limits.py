@@ -1,4 +1,4 @@
-"""What the server accepts. ``docs/serve.md`` states the same."""
+"""What the server accepts. ``docs/limits.md`` states the same."""
 
 from dataclasses import dataclass
 

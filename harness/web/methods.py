@@ -10,9 +10,9 @@ from omiparity.adapters.registry import all_methods
 from omiparity.adapters.spec import Gives, Param
 from omiparity.adapters.users.in_python import PythonFunction
 from omiparity.core.errors import InputError
+from omiparity.core.results import STORED_DIMS
 
 FIRST = "py:rmkl-lpp"
-_MOST_DIMS = 10  # as many as a stored result keeps
 _CLUSTERS = Param("k", int, None, "Clusters to find in the projection, by py:kmeans.", minimum=1)
 _UNDECLARED_K = Param("k", int, None, "Number of clusters, if the method takes it.", minimum=1)
 _STARTS = 10
@@ -41,8 +41,8 @@ class Offer:
             for one in self.fields
             if (text := form.get(f"{self.name}.{one.name}", "").strip())
         }
-        if params.get("dims", 0) > _MOST_DIMS:
-            raise InputError(f"{self.name}: dims must be at most {_MOST_DIMS} here.")
+        if params.get("dims", 0) > STORED_DIMS:
+            raise InputError(f"{self.name}: dims must be at most {STORED_DIMS} here.")
         if self.method.spec.gives is Gives.EMBEDDING and "k" in params:
             return {"name": f"{self.name}+py:kmeans", "params": params | {"nstart": _STARTS}}
         self.method.resolve(params)

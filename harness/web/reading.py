@@ -12,10 +12,13 @@ import pandas as pd
 from werkzeug.exceptions import TooManyRequests
 
 from omiparity.adapters.fitting import fit
+from omiparity.adapters.running import check_call
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RUnavailableError, listing
 from omiparity.core.files import write_json
 from omiparity.isolation import IsolatedProcess
+from omiparity.study.methods import method_named, pose
+from omiparity.study.plan import Task
 from omiparity.study.runner import prepare
 from omiparity.web.form import Form, view_names
 from omiparity.web.jobs import STUDY
@@ -79,6 +82,11 @@ def _field_of(message: str, form: Form) -> str:
 def _read(folder: Path) -> int:
     plan, _ = prepare(folder / "inputs" / STUDY, None)
     (dataset,) = plan.datasets.values()
+    for task in plan.tasks:
+        try:
+            _check_ahead(task, dataset)
+        except InputError as error:
+            raise InputError(f"{task.method}: {error}") from None
     tables = [_described(f"View {name}", view) for name, view in dataset.views.items()]
     for name, table in (("Survival", dataset.survival), ("Clinical", dataset.clinical)):
         if table is not None:
@@ -87,6 +95,16 @@ def _read(folder: Path) -> int:
     write_json(folder / _SUMMARY, {"tables": tables, "notes": dataset.notes, "runs": runs})
     write_json(folder / _SAMPLES, {"clinical": _clinical(dataset), "components": _axes(dataset)})
     return len(plan.tasks)
+
+
+def _check_ahead(task: Task, dataset: Dataset) -> None:
+    """A study takes a refusal for a result. Here it is a mistake that the user can still mend."""
+    method = method_named(task.method, task.folder)
+    problem = pose(dataset, task.view, supervised=False).posed_for(method.spec, method.name)
+    problem.check(method.spec, "It")
+    if isinstance(k := task.params.get("k"), int) and k > len(problem.x):
+        raise InputError(f"k must not exceed the {len(problem.x)} samples, but is {k}.")
+    check_call(method, problem, task.params)
 
 
 def _described(name: str, table: pd.DataFrame) -> dict[str, Any]:

@@ -109,6 +109,11 @@ def test_a_bad_file_gets_its_message_beside_its_field(post, tmp_path, field, nam
         ({"py:kmeans.k": "many"}, "py:kmeans"),
         ({"py:kmeans.k": ""}, "py:kmeans"),
         ({"method.py:prcomp": "on", "py:prcomp.dims": "11"}, "py:prcomp"),
+        ({"py:kmeans.k": "13"}, "py:kmeans"),
+        ({"method.py:snf": "on", "py:snf.neighbours": "12"}, "py:snf"),
+        ({"method.py:rmkl-lpp": "on", "py:rmkl-lpp.neighbours": "12"}, "py:rmkl-lpp"),
+        ({"method.py:mcca": "on"}, "py:mcca"),
+        ({"method.py:prcomp": "on", "py:prcomp.k": "13"}, "py:prcomp"),
         ({"method.rna.py:cluster": "on"}, "methods"),
         ({"method.base::identity": "on"}, "methods"),
         ({"method.py:kmeans": ""}, "methods"),
@@ -124,6 +129,23 @@ def test_a_bad_file_gets_its_message_beside_its_field(post, tmp_path, field, nam
 def test_a_bad_value_cannot_start(post, services, change, field):
     assert list(errors(post("/", KMEANS | {"tables": upload("rna.csv")} | change))) == [field]
     assert post(f"/jobs/{only_job(services).id}/start").status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("table", "form", "said"),
+    [
+        (TABLE.replace("s7,9", "s7,NA"), KMEANS, "missing or infinite values, the first in row s7"),
+        (
+            TABLE[: TABLE.index("s5")],
+            {"method.py:kpca": "on", "py:kpca.dims": "6", "py:kpca.k": "2"},
+            "dims must be at most the 5 rows",
+        ),
+    ],
+    ids=["missing value", "first step of a chain"],
+)
+def test_data_that_a_method_would_refuse_cannot_start(post, table, form, said):
+    (message,) = errors(post("/", form | {"tables": upload("rna.csv", table)})).values()
+    assert said in message
 
 
 def test_files_are_kept_while_the_form_is_put_right(post, services):
