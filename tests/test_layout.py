@@ -1,20 +1,102 @@
+"""Who may import what, read from the source, so that imports inside functions count."""
+
 import ast
-from importlib import import_module
+import re
+import sys
+import tomllib
+from importlib import import_module, metadata
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
+PARTS = ("core", "datasets", "adapters", "reports")
+CALLERS = ("cli", "web", "pytest_plugin", "__main__")
+PROJECT = Path(__file__).parents[1] / "pyproject.toml"
+# The calls that import a module by its name. `_library` is how an optional format loads its own.
+IMPORTERS = ("import_module", "__import__", "_library")
 
-@pytest.mark.parametrize("part", ["core", "datasets", "adapters", "reports"])
-def test_a_part_imports_only_itself_and_core(part):
-    folder = Path(import_module(f"omiparity.{part}").__path__[0])
-    imported = set()
-    for path in folder.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom):
-                imported |= {f"{node.module}.{alias.name}" for alias in node.names}
-            elif isinstance(node, ast.Import):
-                imported |= {alias.name for alias in node.names}
-    ours = {".".join(name.split(".")[:2]) for name in imported if name.startswith("omiparity")}
-    assert ours
-    assert ours <= {f"omiparity.{part}", "omiparity.core"}
+
+def imports(source, package):
+    """The full names that `source` imports, as a module of `package`."""
+    found = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            found |= {f"{module}.{alias.name}" for alias in node.names}
+        elif isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(IMPORTERS):
+            names = (one.value for one in node.args[:1] if isinstance(one, ast.Constant))
+            found |= {resolve_name(name, package) for name in names}
+    return found
+
+
+@pytest.fixture(scope="module")
+def modules():
+    """Each module's name, and what it imports."""
+    found = {}
+    for root in ("omiparity", *(f"omiparity.{part}" for part in PARTS)):
+        folder = Path(import_module(root).__path__[0])
+        for path in folder.rglob("*.py"):
+            name = ".".join([root, *path.relative_to(folder).with_suffix("").parts])
+            found[name] = imports(path.read_bytes(), name.rpartition(".")[0])
+    return found
+
+
+def part_of(name):
+    """The part of omiparity that a name is in. The package itself, which exports all, is ""."""
+    return [*name.split("."), ""][1] if name.partition(".")[0] == "omiparity" else None
+
+
+def libraries(names):
+    return {name.partition(".")[0] for name in names} - {"omiparity", *sys.stdlib_module_names}
+
+
+@pytest.mark.parametrize(
+    ("source", "part"),
+    [
+        ("def f():\n    from omiparity.scores import logrank", "scores"),
+        ("from ...study import plan", "study"),
+        ("from ... import fit", "fit"),
+        ("import omiparity as op", ""),
+        ("importlib.import_module('omiparity.reports.page')", "reports"),
+    ],
+)
+def test_every_way_to_import_is_seen(source, part):
+    assert set(map(part_of, imports(source, "omiparity.adapters.r"))) == {part}
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_a_part_imports_only_itself_and_core(modules, part):
+    own = {name: found for name, found in modules.items() if part_of(name) == part}
+    allowed = (None, part, "core")
+    assert len(own) > 5
+    assert not [(name, one) for name in own for one in own[name] if part_of(one) not in allowed]
+
+
+def test_nothing_builds_on_the_command_line_the_page_or_the_plugin(modules):
+    inner = {name: found for name, found in modules.items() if part_of(name) not in CALLERS}
+    assert not [(name, one) for name in inner for one in inner[name] if part_of(one) in CALLERS]
+
+
+def test_the_r_worker_stands_alone_and_r_runs_nowhere_else(modules):
+    worker = "omiparity.adapters.r.worker"
+    assert libraries(modules[worker]) <= {"numpy", "rpy2"}
+    assert set(map(part_of, modules[worker])) == {None}
+    assert [name for name, found in modules.items() if "rpy2" in libraries(found)] == [worker]
+
+
+def test_the_declared_libraries_are_the_imported_ones(modules):
+    def normal(name):
+        return re.match(r"[\w-]+", name)[0].lower().replace("_", "-")
+
+    project = tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"]
+    lists = project["optional-dependencies"] | {"test": [], "": project["dependencies"]}
+    declared = {normal(one) for names in lists.values() for one in names} - {"omiparity"}
+    providers = metadata.packages_distributions()
+    # Only pytest imports the plugin.
+    imported = libraries(set().union(*modules.values())) - {"pytest"}
+    found = {normal(one) for name in imported for one in providers.get(name, [name])}
+    # rpy2 comes in parts, of which one is named only to bound its version.
+    assert all(name.startswith("rpy2-") for name in found ^ declared), found ^ declared
