@@ -87,21 +87,21 @@ class Medoids:
 
     def _best_swap(self, rows: dict[int, Floats], limit: float) -> tuple[float, int, int] | None:
         medoids = sorted(rows)
-        table = np.array([*(rows[medoid] for medoid in medoids), np.full(self.n, self.beyond)])
-        owners = table.argmin(axis=0)
-        nearest = table[owners, self._rows]
-        table[owners, self._rows] = np.inf
-        second = table.min(axis=0)
+        nearest, second = np.full((2, self.n), self.beyond)
+        owners = np.zeros(self.n, np.int64)
+        for place, medoid in enumerate(medoids):
+            _rank(rows[medoid], place, nearest, second, owners)
         gains, losses = self._prices(nearest, second, owners, len(medoids))
-        losses[:, medoids] = np.nan
-        rough, error = gains + losses, 4 * self.n * _EPSILON * (losses - gains)
-        lowest = rough - error
-        contenders = (lowest < limit) & (lowest <= np.nanmin(rough + error))
+        gains[gains == 0] = np.inf  # the medoids, and any row that is nearer to none
+        slack, least = 4 * self.n * _EPSILON, losses.min(axis=0)
+        ceiling = min(limit, (gains * (1 - slack) + least * (1 + slack)).min())
+        affordable = (ceiling - gains * (1 + slack)) / (1 - slack)
         priced = []
-        for place, entering in np.argwhere(contenders).tolist():
-            fallback = np.where(owners == place, second, nearest)
-            change = (np.minimum(fallback, self.distances_to(entering)) - nearest).cumsum()[-1]
-            priced.append((float(change), entering, medoids[place]))
+        for entering in np.flatnonzero(least <= affordable).tolist():
+            for place in np.flatnonzero(losses[:, entering] <= affordable[entering]).tolist():
+                fallback = np.where(owners == place, second, nearest)
+                change = (np.minimum(fallback, self.distances_to(entering)) - nearest).cumsum()[-1]
+                priced.append((float(change), entering, medoids[place]))
         return min((swap for swap in priced if swap[0] < limit), default=None)
 
     def _prices(
@@ -154,6 +154,15 @@ class Medoids:
         with np.errstate(all="ignore"):
             widths = np.where(between > within, 1 - within / between, between / within - 1)
         return np.where((sizes[codes] > 1) & (within != between), widths, 0.0)
+
+
+@lean_kernel
+def _rank(gaps: Floats, medoid: int, nearest: Floats, second: Floats, owners: Ints) -> None:
+    """Count one more medoid among each row's nearest two."""
+    for row in range(len(gaps)):
+        second[row] = min(second[row], max(gaps[row], nearest[row]))
+        if gaps[row] < nearest[row]:
+            nearest[row], owners[row] = gaps[row], medoid
 
 
 @kernel

@@ -13,6 +13,7 @@ from omiparity.adapters.ports.kmeans.geometry import (
     Geometry,
     in_coordinates,
     in_inner_products,
+    padded,
     recentre,
 )
 from omiparity.adapters.ports.kmeans.hartigan_wong import QUICK_PASSES, Ending, hartigan_wong
@@ -24,6 +25,7 @@ from omiparity.core.errors import RefusalError
 from omiparity.core.fit import Fit
 
 ALGORITHMS = ("Hartigan-Wong", "Lloyd", "Forgy", "MacQueen")
+_MOST_GRAM_ROWS = 6000
 _BATCH = 64  # starts whose labels are held at once
 # Far above either side's rounding error in a squared distance, relative to its scale.
 _SLACK = 1e-9
@@ -63,7 +65,7 @@ def kmeans(
     else:
         starts = _draw_starts(x, stream, k, nstart)
         # MacQueen's centres keep the rounding of every move, so it needs coordinates throughout.
-        if algorithm != "MacQueen" and width >= 32 and n <= min(20 * width, 1000 * nstart, 6000):
+        if algorithm != "MacQueen" and _gram_pays(n, width, k, nstart):
             search.use_inner_products()
         while batch := list(islice(starts, _BATCH)):
             search.consider(threaded_map(search.run, batch, work=n * width * k * len(batch)))
@@ -181,6 +183,12 @@ class _Search:
         if self.is_hartigan_wong or best.ending is not Ending.CONVERGED:
             values["ifault"] = int(best.ending)
         return Fit(labels=best.labels + 1, values=values, warnings=tuple(self.warnings))
+
+
+def _gram_pays(n: int, width: int, k: int, nstart: int) -> bool:
+    """Whether all inner products cost less than the starts' passes over the coordinates."""
+    products, passes = n * (width / 25 + 3), 4 * width * padded(k) * nstart
+    return width >= 32 and n <= _MOST_GRAM_ROWS and products < passes
 
 
 def _checked_centres(centres: Floats, x: Floats) -> Floats:
