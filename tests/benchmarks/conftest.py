@@ -1,23 +1,27 @@
-"""The `race` fixture: ours beside its peers in one run, reported as ratios."""
+"""The `race` fixture: ours beside its peers in one run, reported as ratios.
+
+A module's `TABLE` names the table that its rows go into.
+"""
 
 import statistics
+import subprocess
+import sys
 import time
+import tracemalloc
 
 import pytest
-from rich import box
-from rich.console import Console
-from rich.table import Table
+from numba.core.event import install_timer
+
+from tests.benchmarks.tables import Row, as_markdown
 
 _ROWS = pytest.StashKey[list]()
-LIMITS = pytest.StashKey[list]()
-_ROUNDS = 5
-_BUDGET = 3.0  # seconds after which a slow peer is not repeated
+_BUDGET = 0.6  # seconds of repeats for each side
+_MOST_ROUNDS = 25
 _REST = 0.15  # lets the other side's BLAS threads stop spinning
 
 
 def _seconds(function):
     """R's own clock where the result has one, so that transfer does not count against R."""
-    time.sleep(_REST)
     start = time.perf_counter()
     result = function()
     elapsed = time.perf_counter() - start
@@ -25,63 +29,64 @@ def _seconds(function):
     return result.seconds if from_r else elapsed
 
 
-def _median_seconds(function):
-    if isinstance(function, float):  # measured by the caller
-        return function
-    times = [_seconds(function)]
-    while len(times) <= _ROUNDS and sum(times) < _BUDGET:
-        times.append(_seconds(function))
-    return statistics.median(times[1:] or times)
+def _rounds(seconds):
+    return min(max(round(_BUDGET / seconds), 3 if seconds < 1 else 1), _MOST_ROUNDS)
+
+
+def median_seconds(function):
+    """The first call is a warm-up, unless it takes over a second."""
+    time.sleep(_REST)
+    first = _seconds(function)
+    if first > 1:
+        return first
+    return statistics.median(_seconds(function) for _ in range(_rounds(max(first, 1e-6))))
+
+
+def command(*arguments, **options):
+    whole = [sys.executable, "-P", "-m", "omiparity", *map(str, arguments)]
+    return subprocess.run(whole, capture_output=True, check=True, **options)
 
 
 @pytest.fixture
-def race(benchmark, request):
-    """`race(work, ours, peers, goal)` times callables. `goal` is (peer's name, ratio)."""
+def record(request):
+    """`record(work, seconds, ...)` adds a `Row` that the test has measured itself."""
 
-    def run(work, ours, peers, goal):
-        peer_seconds = {name: _median_seconds(peer) for name, peer in peers.items()}
-        result = benchmark.pedantic(
-            ours, setup=lambda: time.sleep(_REST), rounds=_ROUNDS, warmup_rounds=1
-        )
-        seconds = benchmark.stats.stats.median
-        benchmark.extra_info.update(work=work, peer_seconds=peer_seconds)
-        request.config.stash.setdefault(_ROWS, []).append((work, seconds, peer_seconds, goal))
-        return result
+    def add(*fields, table=None, **named):
+        row = Row(table or request.module.TABLE, *fields, **named)
+        request.config.stash.setdefault(_ROWS, []).append(row)
 
-    return run
+    return add
 
 
 @pytest.fixture
-def within(benchmark, request):
-    """`within(work, function, seconds)` is for goals that have no peer."""
+def race(benchmark, record):
+    """`race(work, ours, peers, goal)` times callables, and gives our result.
 
-    def run(work, function, limit):
-        result = benchmark.pedantic(function, rounds=3)
-        row = work, benchmark.stats.stats.median, limit
-        request.config.stash.setdefault(LIMITS, []).append(row)
+    A peer may be seconds that the caller has measured. `goal` is a peer's name and a ratio, or
+    seconds. `memory=False` is for work in another process. Other keywords are fields of `Row`.
+    """
+
+    def run(work, ours, peers=None, goal=None, *, memory=True, **fields):
+        peers = {
+            name: peer if isinstance(peer, float) else median_seconds(peer)
+            for name, peer in (peers or {}).items()
+        }
+        time.sleep(_REST)
+        compiling = []
+        with install_timer("numba:compiler_lock", compiling.append):
+            first = _seconds(ours)
+        result = benchmark.pedantic(ours, rounds=_rounds(max(first - sum(compiling), 1e-6)))
+        if memory:
+            tracemalloc.start()
+            ours()
+            fields["peak_bytes"] = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        benchmark.extra_info.update(work=work, peer_seconds=peers, **fields)
+        record(work, benchmark.stats.stats.median, peers, goal, **fields)
         return result
 
     return run
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    table = Table("Work", "Ours", "Peers", "Goal", "Met", box=box.MARKDOWN)
-    for work, seconds, peers, (peer, ratio) in config.stash.get(_ROWS, []):
-        shown = (
-            f"{name} {_shown(theirs)} ({theirs / seconds:.1f}×)" for name, theirs in peers.items()
-        )
-        # Where R is this quick, the goal is only not to keep the user waiting.
-        brief = peer == "R" and peers[peer] < 0.05
-        met = seconds <= peers[peer] + 0.001 if brief else peers[peer] / seconds >= ratio
-        goal = "R + 1 ms" if brief else f"{ratio}× {peer}"
-        table.add_row(work, _shown(seconds), ", ".join(shown), goal, "yes" if met else "no")
-    for work, seconds, limit in config.stash.get(LIMITS, []):
-        table.add_row(work, _shown(seconds), "", _shown(limit), "yes" if seconds < limit else "no")
-    console = Console(width=240)
-    with console.capture() as captured:
-        console.print(table)
-    terminalreporter.write(captured.get())
-
-
-def _shown(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+    terminalreporter.write(as_markdown(config.stash.get(_ROWS, [])))

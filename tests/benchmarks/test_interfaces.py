@@ -1,0 +1,84 @@
+"""Every method through the command line and the pytest plugin."""
+
+import subprocess
+from functools import partial
+
+import pandas as pd
+import pytest
+
+import omiparity as op
+from omiparity.adapters.r.environments import DEFAULT_VERSION, private_prefix
+from omiparity.core.errors import TimeLimitError
+from tests.benchmarks.conftest import command
+from tests.benchmarks.engines import reference_of
+from tests.benchmarks.shapes import PARAMS, SIZES, WITHOUT_R, shapes_of, work
+
+TABLE = "Through the command line and the plugin"
+PATIENCE = 5.0
+
+
+def saved(table, path):
+    table = pd.DataFrame(table)
+    table.rename(index="s{}".format, columns=f"{path.stem}{{}}".format).to_csv(
+        path, index_label="id"
+    )
+    return path
+
+
+def fit_command(name, size, folder):
+    x, params = work(name, shapes_of(name)[size])
+    op.fit(f"py:{name}", x, **params)  # compiles
+    views = x if isinstance(x, dict) else {"x": x}
+    arguments = [saved(view, folder / f"{label}.csv") for label, view in views.items()]
+    arguments += ["--seed", params.pop("seed")]
+    if "y" in params:
+        arguments += ["--y", saved(params.pop("y"), folder / "y.csv")]
+    arguments += [f"--set={key}={value}" for key, value in params.items()]
+    return partial(command, "fit", f"py:{name}", *arguments)
+
+
+@pytest.mark.parametrize("name", PARAMS | WITHOUT_R)
+@pytest.mark.parametrize("size", SIZES)
+def test_command_line(benchmark, record, tmp_path, name, size):
+    assert benchmark.pedantic(fit_command(name, size, tmp_path)).stdout
+    record(f"`{name}`", benchmark.stats.stats.median, column=f"`fit`, {size}")
+
+
+@pytest.mark.parametrize("name", PARAMS)
+@pytest.mark.parametrize("size", SIZES)
+def test_plugin(benchmark, record, parity, tmp_path, name, size):
+    """The fixture as CI uses it: against a recording, on the user's own data."""
+    x, params = work(name, shapes_of(name)[size])
+    check = partial(parity, f"py:{name}", reference_of(name), x, recordings=tmp_path, **params)
+
+    def verdict(**options):
+        try:
+            return check(battery=False, shrink=False, **options).verdict
+        except pytest.fail.Exception:
+            assert name == "kkmeans"  # differs by design
+            return "different"
+
+    try:
+        live = verdict(r_mode="record", time_limit=PATIENCE)
+    except TimeLimitError:
+        pytest.skip("R takes too long to be recorded")
+    assert benchmark.pedantic(partial(verdict, r_mode="replay")) == live
+    record(f"`{name}`", benchmark.stats.stats.median, column=f"`parity`, {size}")
+
+
+SCRIPTS = {
+    "hclust": "cutree(hclust(dist(x)), k)",
+    "kmeans": "{ set.seed(1); kmeans(x, k)$cluster }",
+}
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_command_line_beside_rscript(race, tmp_path, name, size):
+    shape, ours = shapes_of(name)[size], fit_command(name, size, tmp_path)
+    code = f"k <- {shape.k}; x <- read.csv('x.csv', row.names = 1); cat({SCRIPTS[name]})"
+    rscript = private_prefix(DEFAULT_VERSION) / "bin" / "Rscript"
+    theirs = partial(subprocess.check_output, [rscript, "-e", code], cwd=tmp_path)
+    work = f"`omiparity fit py:{name}`, {shape}"
+    printed = race(work, ours, {"Rscript": theirs}, memory=False, table="Commands").stdout
+    assert [line.split(b",")[1] for line in printed.split()[1:]] == theirs().split()
