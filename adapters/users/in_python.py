@@ -122,6 +122,10 @@ class PythonFunction(UserMethod):
                 return as_returned(function(x, **params))
             except InputError as error:  # from omiparity, which the function calls in turn
                 raise RefusalError(f"{self.name}: {error}") from error
+            except (Exception, KeyboardInterrupt, SystemExit):
+                raise
+            except BaseException as error:  # such as a panic in Rust, which callers would not catch
+                raise RuntimeError(f"{type(error).__name__}: {error}") from error
 
         return run_foreign(self.name, call)
 

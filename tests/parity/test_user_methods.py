@@ -40,6 +40,17 @@ def test_labels_that_are_none_are_refused(labels):
         op.fit(lambda x: {"labels": labels}, X)
 
 
+def test_a_panic_is_an_error_like_any_other():
+    class PanicException(BaseException):
+        pass
+
+    def port(x):
+        raise PanicException("k is too large")
+
+    with pytest.raises(RuntimeError, match="PanicException: k is too large"):
+        op.fit(port, X)
+
+
 def test_a_file_is_read_anew_after_an_edit(tmp_path):
     path = tmp_path / "port.py"
     for answer in (1, 2):
