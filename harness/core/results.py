@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic_core import from_json
 
 from omiparity.core.errors import InputError
 
@@ -97,13 +98,16 @@ class Record:
 
     @classmethod
     def read(cls, path: Path) -> "Record":
-        stored = json.loads(path.read_bytes())
+        stored = from_json(path.read_bytes())  # quick, and records share their identifiers
         if parity := stored["parity"]:
             stored["parity"] = Parity(**parity | {"cost": Cost(**parity["cost"])})
         return cls(**stored | {"cost": Cost(**stored["cost"])})
 
-    def text(self) -> str:
-        return json.dumps(self, default=vars, allow_nan=False, separators=(",", ":"))
+    def content(self) -> bytes:
+        text = json.dumps(
+            self, default=vars, allow_nan=False, ensure_ascii=False, separators=(",", ":")
+        )
+        return text.encode(errors="replace")  # a file's name may not be text
 
     @property
     def failed(self) -> bool:

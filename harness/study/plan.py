@@ -95,38 +95,41 @@ def without_r(study: Study) -> Study:
 
 def plan(study: Study, datasets: Mapping[str, Dataset], folder: Path, timed: bool) -> list[Task]:
     """The tasks in the study's order, each with its key."""
-    points = sum(prod(map(len, one.grid.values())) for one in study.methods)
-    if points * len(study.seeds) * len(datasets) > MOST_TASKS:
+    places = [
+        (dataset, method, _views_of(method, dataset, datasets))
+        for dataset in datasets.values()
+        for method in study.methods
+        if dataset.name in _datasets_of(method, datasets)
+    ]
+    points = sum(len(views) * prod(map(len, one.grid.values())) for _, one, views in places)
+    if points * len(study.seeds) > MOST_TASKS:
         raise InputError(f"The study has more than {MOST_TASKS:,} tasks. Narrow its grids.")
     options = study.options().model_copy(update={"scores": study.scores.within(folder)})
     software = fingerprints.software_digest()
+    digests = {name: fingerprints.dataset_digest(dataset) for name, dataset in datasets.items()}
     tasks = []
-    for dataset in datasets.values():
-        data_digest = fingerprints.dataset_digest(dataset)
-        for method in study.methods:
-            if dataset.name not in _datasets_of(method, datasets):
-                continue
-            labels = outside_labels(method, dataset, folder)
-            cells = product(_views_of(method, dataset, datasets), method.settings(), study.seeds)
-            tasks += [
-                Task(
-                    dataset=dataset.name,
-                    data_digest=data_digest,
-                    view=view,
-                    label=method.label or method.name,
-                    method=method.name,
-                    params=params,
-                    seed=seed,
-                    reference=method.reference,
-                    require_parity=method.require_parity,
-                    labels=labels,
-                    folder=folder,
-                    options=options,
-                    timed=timed,
-                    software=software,
-                )
-                for view, params, seed in cells
-            ]
+    for dataset, method, views in places:
+        labels = outside_labels(method, dataset, folder)
+        tasks += [
+            Task(
+                dataset=dataset.name,
+                data_digest=digests[dataset.name],
+                view=view,
+                label=method.label or method.name,
+                method=method.name,
+                params=params,
+                seed=seed,
+                reference=method.reference,
+                require_parity=method.require_parity,
+                labels=labels,
+                folder=folder,
+                options=options,
+                timed=timed,
+                software=software,
+            )
+            for view in views
+            for params, seed in product(method.settings(), study.seeds)
+        ]
     _refuse_repeats(tasks)
     return list(_with_keys(tasks, options))
 

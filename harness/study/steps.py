@@ -101,22 +101,21 @@ def scores(task: Task, labels: "pd.Series[Any] | None", clustering: Fit | None) 
         from omiparity.reports.figures.profiles import profile_details
 
         found_scores |= LabelScores({"notes": ""}, {"profiles": profile_details(clustering.values)})
-    distances = _distances(task)
-    return found_scores if distances is None else found_scores | score_silhouette(distances, labels)
+    return found_scores | _silhouette(task, labels)
 
 
-def _distances(task: Task) -> Distances | None:
+def _silhouette(task: Task, labels: "pd.Series[Any]") -> LabelScores:
     held = _held().distances
     if task.view not in held:
         held.clear()
         try:
-            problem = _problem(task)
-        except InputError:  # labels made elsewhere need no views that can be joined
-            return None
-        if len(problem.x) > _LARGEST_SILHOUETTE:
-            return None
+            problem = _problem(task)  # labels made elsewhere need no views that can be joined
+            if len(problem.x) > _LARGEST_SILHOUETTE:
+                raise InputError(f"It is left out above {_LARGEST_SILHOUETTE:,} rows.")
+        except InputError as error:
+            return LabelScores({"silhouette": None, "notes": f"Silhouette: {error}"}, {})
         held[task.view] = Distances(distances_of(problem), problem.ids)
-    return held[task.view]
+    return score_silhouette(held[task.view], labels)
 
 
 def stability(task: Task, full: Fit) -> LabelScores:

@@ -85,7 +85,7 @@ def reusable_records(folder: Path, tasks: Sequence[Task]) -> dict[str, Record]:
 def store_record(folder: Path, record: Record) -> None:
     # The manifest vouches for the tables, which this record may be about to outdate.
     (folder / "manifest.json").unlink(missing_ok=True)
-    write_whole(record_path(folder, record.key), record.text())
+    write_whole(record_path(folder, record.key), record.content())
 
 
 def current_manifest(folder: Path, inputs: dict[str, Any]) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 import omiparity as op
 from omiparity.cli import main
+from omiparity.study import steps
 from omiparity.study.runner import prepare
 from tests.study.cohorts import COHORT, write_study
 
@@ -83,3 +84,22 @@ def test_the_key_follows_settings_and_versions_but_not_other_methods(tmp_path, m
     monkeypatch.setattr("omiparity.study.fingerprints.software_digest", lambda: "upgraded")
     changed.append(keys(write_study(tmp_path, KMEANS)))
     assert len({before, *(key for (key,) in changed)}) == 5
+
+
+def test_the_limit_on_tasks_counts_each_view(tmp_path, monkeypatch):
+    methods = '[[methods]]\nname = "py:kmeans"\ngrid.k = [2, 3]\nviews = ["all", "each"]'
+    study = write_study(tmp_path, methods, "seeds = [1, 2]")
+    monkeypatch.setattr("omiparity.study.plan.MOST_TASKS", 12)
+    assert len(prepare(study, None)[0].tasks) == 12
+    monkeypatch.setattr("omiparity.study.plan.MOST_TASKS", 11)
+    with pytest.raises(op.InputError, match="more than 11 tasks"):
+        prepare(study, None)
+
+
+def test_a_silhouette_that_is_left_out_has_a_note(tmp_path, monkeypatch):
+    plan, _ = prepare(write_study(tmp_path, '[[methods]]\nname = "py:hclust"\nparams.k = 3'), None)
+    monkeypatch.setattr(steps, "_LARGEST_SILHOUETTE", 44)
+    steps.hold(plan.datasets["cohort"])
+    columns = steps.scores(plan.tasks[0], plan.datasets["cohort"].classes, None).columns
+    assert columns["silhouette"] is None
+    assert "above 44 rows" in columns["notes"]
