@@ -11,6 +11,7 @@ import pandas as pd
 
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, listing, unknown_name
+from omiparity.core.files import file_sha256
 from omiparity.core.precomputed import Kernel
 from omiparity.datasets.catalogue import BUNDLES, FOLDER, Bundle
 from omiparity.datasets.clinical import settle_clinical, settle_labels
@@ -181,7 +182,7 @@ class _Shelf:
         path = self._path(view.ids)
         with naming(view.ids):
             ids = read_ids(path, view.encoding)
-        self.hashes[view.ids] = hashlib.sha256(path.read_bytes()).hexdigest()
+        self.hashes[view.ids] = file_sha256(path)
         return ids
 
     def read(self, spec: Any, name: str, *, numeric: bool) -> Table:
@@ -204,8 +205,7 @@ class _Shelf:
         if not spec.origin:
             table.samples = "rows"
         if isinstance(source, Path) and origin not in self.hashes:
-            with source.open("rb") as file:
-                self.hashes[origin] = hashlib.file_digest(file, "sha256").hexdigest()
+            self.hashes[origin] = file_sha256(source)
         elif spec.r:
             content = pd.util.hash_pandas_object(table.frame).to_numpy().tobytes()
             self.hashes[f"{origin} as {name}"] = hashlib.sha256(content).hexdigest()

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError
 from omiparity.datasets.settings import Reading
+from omiparity.datasets.spans import Spans
 
 MISSING = frozenset(
     ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"]
@@ -24,6 +24,7 @@ _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)"
 _NUMBER_IN_ANY_NOTATION = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?|[-+]?inf", re.I)
 _FRACTION = re.compile(r"[-+−]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
 _THOUSANDS_OR_FRACTION = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
 _ID_WORDS = frozenset(
     """id ids identifier sample samples patient patients subject case participant donor barcode
     name names rownames gene genes symbol probe probeset feature accession orf mirna sampleid
@@ -89,30 +90,24 @@ class Notation:
             return None
         return nan if float(cell) in self.codes else float(cell)
 
-    def numbers(self, lines: str) -> Floats | None:
-        """Quickly parse one plain number a line. None means that `number` must decide."""
-        if self.decimal == ",":
-            if "." in lines:
-                return None
-            lines = lines.replace(",", ".")
+    def numbers(self, cells: Spans) -> Floats | None:
+        """Quickly parse many cells. None means that `number` must decide each."""
+        bounds = cells.bounds.reshape(-1, 2)
+        # What does not end in a digit is mostly one word for missing, so `number` has little to do.
+        last = np.frombuffer(cells.data, np.uint8).take(bounds[:, 1] - 1)
+        odd = np.flatnonzero(last - ord("0") > 9)
+        pointed = cells.data.translate(_SWAPPED_MARKS) if self.decimal == "," else cells.data
         try:
-            # One long column: a parser spends more on each column than on its numbers.
-            column = arrow_csv.read_csv(
-                pa.py_buffer(lines.encode()),
-                arrow_csv.ReadOptions(use_threads=False, column_names=["value"]),
-                arrow_csv.ParseOptions(
-                    delimiter="\x1f", quote_char=False, ignore_empty_lines=False
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types={"value": pa.float64()},
-                    null_values=[code.replace(self.decimal, ".") for code in self.missing],
-                ),
-            )["value"]
+            parsed = Spans(pointed, bounds).array(odd).cast(pa.float64())
         except pa.ArrowInvalid:
             return None
-        values: Floats = column.to_numpy()
-        if np.count_nonzero(np.isnan(values)) > column.null_count:  # a spelling of NaN of its own
-            return None
+        values = np.frombuffer(parsed.buffers()[1], count=len(parsed))[::2]
+        if len(odd):
+            spelled = Spans(cells.data, bounds[odd]).texts().dictionary_encode()
+            meanings = [self.number(cell.strip()) for cell in spelled.dictionary.to_pylist()]
+            if None in meanings:
+                return None
+            values[odd] = np.array(meanings).take(spelled.indices)
         return np.where(np.isin(values, list(self.codes)), nan, values) if self.codes else values
 
     def text(self, value: Any) -> str:

@@ -20,8 +20,9 @@ from omiparity.datasets.table import (
     HEAD_ROWS,
     TEXT_COPIES,
     Table,
+    body_of,
     from_frame,
-    from_rows,
+    laid_out,
 )
 
 
@@ -153,7 +154,7 @@ def _read_workbook(path: Path, reading: Reading, *, numeric: bool) -> Table:
     rows = [Row(line, list(map(notation.text, cells))) for line, cells in numbered]
     head = rows[: (reading.skip or 0) + HEAD_ROWS] if numeric else rows
     layout = find_layout(head, reading, numeric=numeric)
-    table = from_rows(rows, layout, notation, numeric=numeric)
+    table = laid_out(body_of(rows, layout, notation, numeric=numeric), layout, notation)
     table.notes.insert(0, f"sheet {sheet.name!r}")
     return table
 

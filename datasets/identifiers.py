@@ -38,6 +38,8 @@ def patient_of(identifier: str) -> str:
 
 def as_r_spells(identifier: str) -> str:
     """What R's ``make.names`` does to a column name."""
+    if identifier.isalnum() and identifier[0].isalpha():
+        return identifier
     prefix = "" if re.match(r"[^\W\d_]|\.(?!\d)", identifier) else "X"
     return prefix + re.sub(r"[^\w.]", ".", identifier)
 
@@ -86,6 +88,8 @@ def one_row_each(
             f"sample {at + 1}{after} has no identifier. Name it, or set id_column to the column "
             "that identifies the samples."
         )
+    if frame.index.is_unique and not any(map(_BARCODE.fullmatch, written)):
+        return frame.set_axis(pd.Index(frame.index, dtype="str", name="id")), notes
     if reading.tissue == "all":
         ids = [re.sub("[._]", "-", one).upper() if is_barcode(one) else one for one in written]
     else:

@@ -16,6 +16,7 @@ COMMENT_MARKS = ("#", "!")
 _COLUMNS_EXAMINED = 50
 _LONGEST_TITLE = 30
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median", re.I)
+_NOT_PLAIN = re.compile(f"[{''.join(COMMENT_MARKS)}].*|{_SUMMARY.pattern}", re.I)
 
 
 class Row(NamedTuple):
@@ -42,15 +43,10 @@ class Layout:
     drop_rows: frozenset[str]
     notes: list[str]
 
-    def is_plain(self, identifier: str) -> bool:
-        """Whether a row with this identifier needs none of the checks of `holds_data`."""
-        return not (
-            not identifier
-            or identifier.startswith(COMMENT_MARKS)
-            or identifier in self.drop_rows
-            or identifier == self.names[self.columns.identifier or 0]
-            or _SUMMARY.fullmatch(identifier)
-        )
+    def are_plain(self, identifiers: list[str]) -> bool:
+        """Whether whole rows with these identifiers need none of the checks of `holds_data`."""
+        special = self.drop_rows | {"", self.names[self.columns.identifier or 0]}
+        return special.isdisjoint(identifiers) and not any(map(_NOT_PLAIN.fullmatch, identifiers))
 
     def holds_data(self, row: Row) -> bool:
         """False for a row that is blank, a comment or dropped. A broken row is an error."""

@@ -46,7 +46,7 @@ def _names(table: Table, axis: Axis) -> "pd.Index[Any]":
 
 
 def _keys(table: Table, axis: Axis) -> set[str]:
-    return match_keys(_names(table, axis)) if is_named(_names(table, axis)) else set()
+    return match_keys(_names(table, axis).tolist()) if is_named(_names(table, axis)) else set()
 
 
 def _evident(table: Table, reading: MatrixReading) -> Orientation | None:

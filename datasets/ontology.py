@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from omiparity.core.arrays import Ints
 from omiparity.core.errors import InputError, listing
-from omiparity.datasets.delimited import lines_of
+from omiparity.datasets.lines import lines_of
 from omiparity.datasets.settings import Reading
 from omiparity.datasets.table import naming
 

@@ -38,6 +38,15 @@ _SELF_EVIDENT = {
     **dict.fromkeys(["dead", "deceased", "died", "death", "event", "relapse", "progression"], 1.0),
     **dict.fromkeys(["alive", "living", "censored", "censor", "no event"], 0.0),
 }
+# The words after a digit. "Alive with disease" and "dead, tumour free" depend on the endpoint.
+_NO_EVENT = re.compile(
+    r"alive|living|censor(ed)?|(complete )?remission|(alive|living)? ?(ned|(no|not|without) .*)"
+    r"|(?!dead|died|deceased).*free"
+)
+_AN_EVENT = re.compile(
+    r"((dead|deceased|died|death|dod|event|relapsed?|recurred|recurrence|progress(ed|ion))"
+    r"( or)? ?)+|(dead|died) (of|with) (disease|tumou?r|cancer)"
+)
 _YES_OR_NO = {
     **dict.fromkeys(["true", "t", "yes", "y"], 1.0),
     **dict.fromkeys(["false", "f", "no", "n"], 0.0),
@@ -216,7 +225,14 @@ def _event(table: Table, name: str, reading: SurvivalReading) -> Floats:
             raise InputError(f"column {name!r} holds {listing(values)}, and none of event_values.")
         coding = {value: float(value in events) for value in values}
     else:
-        coding = _coding(name, values)
+        # Under a name such as "censored", digits say nothing.
+        numbered = {} if _is_indirect(name) else _numbered(values)
+        coding = _coding(name, values, numbered)
+        for value in filter(partial(_contradicts, numbered=numbered), values):
+            raise InputError(
+                f"{table.place(cells.index(value), name)}: in {value!r}, the word contradicts the "
+                "number. Correct it, or set event_values to those that mean an event."
+            )
     for row, cell in enumerate(cells):
         if cell and cell not in coding:
             raise InputError(
@@ -229,20 +245,40 @@ def _event(table: Table, name: str, reading: SurvivalReading) -> Floats:
     return np.array([coding.get(cell, np.nan) for cell in cells])
 
 
-def _coding(name: str, values: list[str]) -> dict[str, float]:
+def _digit_and_word(value: str) -> tuple[str, str]:
+    """The two halves of ``1:deceased``."""
+    found = re.fullmatch(r"(\d) *:(.*)", value)
+    return (found[1], " ".join(words(found[2]))) if found else ("", value)
+
+
+def _contradicts(value: str, numbered: dict[str, float]) -> bool:
+    """Whether the word of a status such as ``1:NED`` says the opposite of its digit."""
+    digit, word = _digit_and_word(value)
+    by_digit = numbered.get(digit)
+    by_word = 0 if _NO_EVENT.fullmatch(word) else 1 if _AN_EVENT.fullmatch(word) else None
+    return {by_digit, by_word} == {0, 1}
+
+
+def _numbered(values: list[str]) -> dict[str, float]:
+    """What the digits mean: 0/1, or 1/2 as in R."""
+    digits = {_digit_and_word(value)[0] or value for value in values}
+    return {"1": 0.0, "2": 1.0} if "2" in digits and "0" not in digits else {"0": 0.0, "1": 1.0}
+
+
+def _coding(name: str, values: list[str], numbered: dict[str, float]) -> dict[str, float]:
     """1 for the values that surely mean an event, and 0 for those that surely do not."""
     coding = {}
     for value in values:
-        digit, _, word = value.partition(":") if re.match(r"\d:", value) else ("", "", value)
-        if word.strip() in _SELF_EVIDENT:
-            coding[value] = _SELF_EVIDENT[word.strip()]
-        elif digit in ("0", "1") and not _is_indirect(name):
-            coding[value] = float(digit)
+        digit, word = _digit_and_word(value)
+        if word in _SELF_EVIDENT:
+            coding[value] = _SELF_EVIDENT[word]
+        elif digit in numbered:
+            coding[value] = numbered[digit]
     if not _is_indirect(name):
         # Under "vital status" or "survival status", yes may answer either question.
         is_about_life = bool({"vital", "survival"} & set(words(name)))
         coding |= {"true": 1.0, "false": 0.0} if is_about_life else _YES_OR_NO
-        coding |= {"1": 0.0, "2": 1.0} if "2" in values and "0" not in values else {"0": 0, "1": 1}
+        coding |= numbered
     elif _parts(name)[1] & _REVERSED_WORDS:
         coding |= {word: 1 - meaning for word, meaning in _YES_OR_NO.items()}
     return coding

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from omiparity.datasets.columns import choose_columns
 from omiparity.datasets.identifiers import ROW_NUMBER, is_named
 from omiparity.datasets.layout import Layout, Row
 from omiparity.datasets.settings import Axis, Reading
+from omiparity.datasets.spans import split_grid
 
 HEAD_ROWS = 200
 # A cell held as a Python string takes about this many times a double's memory.
@@ -65,6 +66,14 @@ class Table:
         return f"{self.origin}: {'; '.join(self.notes)}."
 
 
+class Body(NamedTuple):
+    """Rows of data: the identifier, the line and the values of each."""
+
+    ids: list[str]
+    lines: list[int]
+    values: Any
+
+
 @contextmanager
 def naming(origin: str) -> Iterator[None]:
     """Start the message of any ``InputError`` with the name of its file."""
@@ -87,7 +96,7 @@ def numbers_of(cells: Sequence[str], notation: Notation, place: Callable[[int], 
     return np.array(values, dtype=np.float64)
 
 
-def numbers_in(row: Row, layout: Layout, notation: Notation) -> Floats:
+def _numbers_in(row: Row, layout: Layout, notation: Notation) -> Floats:
     """Parse one row of a matrix. `row` holds only the cells of data, after its identifier."""
     identifier, *cells = row.cells
 
@@ -99,7 +108,7 @@ def numbers_in(row: Row, layout: Layout, notation: Notation) -> Floats:
     return numbers_of(cells, notation, place)
 
 
-def selected(row: Row, layout: Layout) -> Row:
+def _selected(row: Row, layout: Layout) -> Row:
     """The identifier of a row, and then its cells of data."""
     at = layout.columns.identifier
     data = [row.cells[j] for j in layout.columns.kept]
@@ -116,19 +125,23 @@ def notation_of(rows: Iterable[Row], layout: Layout, sep: str, reading: Reading)
     return find_notation(cells, sep, reading)
 
 
-def from_rows(rows: Iterable[Row], layout: Layout, notation: Notation, *, numeric: bool) -> Table:
-    data = [selected(row, layout) for row in rows if layout.holds_data(row)]
-    values = [numbers_in(row, layout, notation) if numeric else row.cells[1:] for row in data]
-    array = np.array(values, dtype=np.float64 if numeric else object)
+def body_of(rows: Iterable[Row], layout: Layout, notation: Notation, *, numeric: bool) -> Body:
+    data = [_selected(row, layout) for row in rows if layout.holds_data(row)]
+    values: Any
+    if not numeric:
+        values = np.array([row.cells[1:] for row in data], dtype=object)
+    else:
+        text = "\n".join("\0".join(row.cells[1:]) for row in data)
+        grid = None if '"' in text else split_grid(text, "\0", len(layout.columns.kept))
+        values = notation.numbers(grid) if grid and len(grid.bounds) == len(data) else None
+        if values is None:
+            values = np.array([_numbers_in(row, layout, notation) for row in data])
     ids, lines = [row.cells[0] for row in data], [row.line for row in data]
-    return laid_out(
-        array.reshape(len(data), len(layout.columns.kept)), ids, lines, layout, notation
-    )
+    return Body(ids, lines, values.reshape(len(data), len(layout.columns.kept)))
 
 
-def laid_out(
-    values: Any, ids: list[str], lines: list[int], layout: Layout, notation: Notation
-) -> Table:
+def laid_out(body: Body, layout: Layout, notation: Notation) -> Table:
+    ids, lines, values = body
     names = [layout.names[j] for j in layout.columns.kept]
     unnamed = layout.columns.identifier is None
     frame = pd.DataFrame(
@@ -194,7 +207,7 @@ def _is_shuffled_range(frame: pd.DataFrame, names: Sequence[str]) -> bool:
 
 def _axis(names: list[str] | None, n: int, may_be_row_numbers: bool = False) -> "pd.Index[Any]":
     if names is None or (
-        may_be_row_numbers and any(names == [str(start + i) for i in range(n)] for start in (0, 1))
+        may_be_row_numbers and any(names == list(map(str, range(i, i + n))) for i in (0, 1))
     ):
         return pd.RangeIndex(1, n + 1, name=ROW_NUMBER)
     return pd.Index(names, dtype="str")

@@ -83,6 +83,44 @@ def test_contradictions_are_refused(write, text, message):
         read_survival(write(text))
 
 
+@pytest.mark.parametrize(
+    "status",
+    [
+        "1:NED",
+        "0:DECEASED",
+        "1:LIVING",
+        "1 : Alive",
+        "1:DiseaseFree",
+        "0:Recurred/Progressed",
+        "1:No recurrence",
+        "0:Dead with tumor",
+        "1:CENSORED",
+        "1:Not progressed",
+    ],
+)
+def test_a_status_whose_word_contradicts_its_digit_is_refused(write, status):
+    path = write(f"id,time,status\np0,5,0:LIVING\np1,10,{status}\n")
+    with pytest.raises(InputError, match=r"line 3, row 'p1'.*the word contradicts the number"):
+        read_survival(path)
+    assert read_survival(path, event_values=[status])["event"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "event", "none"),
+    [
+        ("DSS_STATUS", "1:DEAD WITH TUMOR", "0:ALIVE OR DEAD TUMOR FREE"),
+        ("PFS_STATUS", "1:PROGRESSION", "0:CENSORED"),
+        ("DFS_STATUS", "1:Alive with disease", "0:NED"),
+        ("DSS_STATUS", "1:Died of disease", "0:Died of other causes"),
+        ("status", "2:Recurred", "1:NED"),
+        ("censored", "0:DECEASED", "1:LIVING"),
+    ],
+)
+def test_a_status_whose_word_agrees_is_read(write, name, event, none):
+    path = write(f"id,time,{name}\np1,10,{event}\np2,20,{none}\n")
+    assert read_survival(path, event=name).to_dict("index") == EXPECTED
+
+
 def test_naming_a_censored_column_does_not_say_which_way_it_runs(write):
     with pytest.raises(InputError, match="event_values"):
         read_survival(write("id,t,censored\np1,10,0\np2,20,1\n"), time="t", event="censored")

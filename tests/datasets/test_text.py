@@ -3,16 +3,19 @@ import csv
 import gzip
 import lzma
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from omiparity import InputError
 from omiparity.core import memory
-from omiparity.datasets import delimited, read_clinical, read_matrix
+from omiparity.datasets import blocks, read_clinical, read_matrix
+from omiparity.datasets.cells import Notation
+from omiparity.datasets.table import HEAD_ROWS
 from tests.support import data_folder, in_r, real_matrix_names, real_table
 
 CLEAN = "id,a,b\n007,1.5,-2\nS2,0.25,1e3\nS3,3,4.75\n"
@@ -137,7 +140,7 @@ def test_a_broken_file_is_refused(write, text, message):
 
 
 def test_rows_far_below_the_head_are_checked_as_well(write, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 50)
     text = "id,a,b\n" + "".join(f"s{i},{i},0.5\n" for i in range(500))
     assert read_matrix(write(text))["a"].tolist() == list(range(500))
     with pytest.raises(InputError, match="line 452, row 's450', column 'a': 'x'"):
@@ -145,6 +148,33 @@ def test_rows_far_below_the_head_are_checked_as_well(write, monkeypatch):
     # One field too few and one too many must not cancel.
     with pytest.raises(InputError, match="line 452 has 2 fields"):
         read_matrix(write(text.replace(",450,", ",").replace(",451,", ",451,1,")))
+
+
+@settings(max_examples=40)
+@given(st.data(), st.sampled_from(",;\t"), st.integers(1, 60))
+def test_plain_blocks_are_read_as_their_rows_would_be(tmp_path_factory, data, sep, size):
+    cells = ["0.5", "-1e-3", "7", "", "NA", '"2.5"', " 3", "4 ", "-Inf", "5.", "+6", "−1", "-999"]
+    ids = ["s{}", '"s{}"', '"a,b;{}"', '"two\nlines{}"', '"q""{}"', "é{}", "#{}", " s{} "]
+    faults = ["", "# a remark", "Total,1,2", "s,1", "s,1,x", '"s,1,2', "id,a,b", "s,1,nan(1)"]
+    row = st.tuples(*map(st.sampled_from, (ids, cells, cells))).map(sep.join)
+    fault = st.sampled_from(faults).map(lambda line: line.replace(",", sep))
+    lines = [f"r{i}{sep}{i}.25{sep}1" for i in range(HEAD_ROWS)]
+    lines += map(str.format, data.draw(st.lists(row | row | row | fault, max_size=8)), range(8))
+    path = tmp_path_factory.getbasetemp() / "blocks.txt"
+    path.write_text("\n".join([sep.join(["id", "a", "b"]), *lines]))
+
+    def outcome():
+        try:
+            return read_matrix(path, missing=[-999]).to_csv()
+        except InputError as error:
+            return str(error)
+
+    with patch.object(blocks, "_BLOCK_CHARACTERS", size):
+        found = outcome()
+        with patch.object(Notation, "numbers", lambda *_: None):
+            assert outcome() == found
+    # Of two faults in one block, either may be named.
+    assert outcome() == found or (": line" in found and ": line" in outcome())
 
 
 def test_no_row_of_data_is_taken_for_a_title_or_a_header(write):

@@ -1,0 +1,76 @@
+"""A text file as numbered lines, and lines as rows of cells."""
+
+import bz2
+import csv
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from omiparity.core.errors import InputError
+from omiparity.datasets.layout import COMMENT_MARKS, Row
+from omiparity.datasets.settings import Reading
+
+OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+LONGEST_LINE = 100_000_000
+
+Lines = Iterator[tuple[int, str]]
+
+
+@contextmanager
+def opened(path: Path, reading: Reading) -> Iterator[IO[str]]:
+    try:
+        with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=reading.encoding) as text:
+            yield text
+    except UnicodeError as error:
+        raise _wrong_encoding(f"it is not {reading.encoding.removesuffix('-sig')} text") from error
+    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"it cannot be read: {error}.") from None
+
+
+@contextmanager
+def lines_of(path: Path, reading: Reading) -> Iterator[Lines]:
+    """The lines of a file, each with its number."""
+    with opened(path, reading) as text:
+        yield lines_in(text)
+
+
+def lines_in(text: IO[str], first: int = 1) -> Lines:
+    for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE), ""), first):
+        if len(line) >= LONGEST_LINE:
+            raise InputError(f"line {number} is past the limit of {LONGEST_LINE:,} characters.")
+        if "\0" in line:
+            raise _wrong_encoding(f"line {number} holds a NUL character")
+        yield number, line
+
+
+def _wrong_encoding(cause: str) -> InputError:
+    return InputError(
+        f"{cause}. Set encoding: Excel on Windows writes CSV as 'cp1252' in western Europe and "
+        "the Americas, and Unicode text as 'utf-16'. A file that is compressed, or is not text, "
+        "needs its usual extension."
+    )
+
+
+def row_of(number: int, line: str, following: Lines, sep: str) -> Row:
+    if sep == " ":
+        line = line.strip()
+    if '"' not in line:
+        cells = line.split(None if sep == " " else sep)
+    elif line.startswith(COMMENT_MARKS):
+        cells = next(csv.reader([line], delimiter=sep))
+    else:
+        # A quoted field may go on in the following lines.
+        source = chain([line], (text for _, text in following))
+        try:
+            cells = next(csv.reader(source, delimiter=sep, skipinitialspace=True, strict=True))
+        except csv.Error as error:
+            raise InputError(
+                f"line {number} has a quotation mark that does not enclose a field: {error}."
+            ) from None
+    return Row(number, list(map(str.strip, cells)))
