@@ -1,17 +1,13 @@
 """Is a clustering any good? Survival, clinical enrichment, stability and agreement."""
 
-from omiparity.scores.agreements import (
-    Agreement,
-    agreement,
-    cophenetic_correlation,
-    pairwise_agreement,
-)
+from omiparity.scores.agreements import Agreement, agreement
 from omiparity.scores.clinical import enrichment
 from omiparity.scores.curves import cluster_survival, kaplan_meier
 from omiparity.scores.search import BestOfSearch, best_of_search
 from omiparity.scores.separation import silhouette
 from omiparity.scores.subsampling import Stability, stability
 from omiparity.scores.survival import LogRank, logrank
+from omiparity.scores.trees import cophenetic_correlation
 
 __all__ = [
     "Agreement",
@@ -25,7 +21,6 @@ __all__ = [
     "enrichment",
     "kaplan_meier",
     "logrank",
-    "pairwise_agreement",
     "silhouette",
     "stability",
 ]

@@ -1,16 +1,13 @@
-"""How far two clusterings, or two trees, agree."""
+"""How far two clusterings agree."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omiparity.core.arrays import Floats, Ints
-from omiparity.core.errors import InputError, RefusalError
-from omiparity.core.fit import Fit
+from omiparity.core.arrays import Ints
+from omiparity.core.errors import RefusalError
 from omiparity.core.memory import require_pairs_fit
 from omiparity.scores.alignment import aligned, cluster_codes
 
@@ -52,8 +49,8 @@ def agreement(first: Any, second: Any) -> Agreement:
     1.0
     """
     columns, n_left_out = aligned({"the first labeling": first, "the second labeling": second})
-    a, b = columns.values()
-    known = a.notna() & b.notna()
+    a, b = (column.values for column in columns.values())
+    known = pd.notna(a) & pd.notna(b)
     if not known.any():
         raise RefusalError("No row has a label in both labelings.")
     (rows, row_names), (cols, column_names) = cluster_codes(a[known]), cluster_codes(b[known])
@@ -65,15 +62,6 @@ def agreement(first: Any, second: Any) -> Agreement:
         n=len(rows),
         n_left_out=n_left_out + len(known) - len(rows),
     )
-
-
-def pairwise_agreement(labelings: Mapping[Any, Any]) -> pd.DataFrame:
-    """One row for each pair of named labelings: ``first``, ``second``, ``n``, ``ari``, ``nmi``."""
-    rows = []
-    for first, second in combinations(labelings, 2):
-        found = agreement(labelings[first], labelings[second])
-        rows.append((first, second, found.n, found.ari, found.nmi))
-    return pd.DataFrame(rows, columns=["first", "second", "n", "ari", "nmi"])
 
 
 def cross_counts(rows: Ints, columns: Ints) -> Ints:
@@ -100,37 +88,3 @@ def _normalised_information(table: Ints) -> float:
 
     separate = entropy(table.sum(axis=0)) + entropy(table.sum(axis=1))
     return min(max(2 * (1 - entropy(table) / separate), 0.0), 1.0) if separate else 1.0
-
-
-def cophenetic_correlation(first: Fit, second: Fit) -> float:
-    """Pearson's correlation between the heights at which two trees join each pair of rows.
-
-    The trees are fits with ``merge`` and ``height``. Only the rows that both hold count.
-    """
-    trees = {"the first tree": first, "the second tree": second}
-    heights = [_joining_heights(tree) for tree in trees.values()]
-    leaves = {
-        name: Fit(labels=np.arange(len(square)), ids=tree.ids)
-        for (name, tree), square in zip(trees.items(), heights, strict=True)
-    }
-    rows = [column.to_numpy() for column in aligned(leaves)[0].values()]
-    lower = np.tri(len(rows[0]), k=-1, dtype=bool)
-    a, b = (square[np.ix_(own, own)][lower] for square, own in zip(heights, rows, strict=True))
-    if not len(a) or np.ptp(a) == 0 or np.ptp(b) == 0:
-        raise RefusalError("A tree joins all the shared rows at one height.")
-    return float(np.corrcoef(a, b)[0, 1])
-
-
-def _joining_heights(tree: Fit) -> Floats:
-    if not isinstance(tree, Fit) or not {"merge", "height"} <= tree.values.keys():
-        raise InputError(f"{tree!r} is not a tree: a fit with merge and height.")
-    n = len(tree.values["merge"]) + 1
-    require_pairs_fit(n, copies=4)
-    square = np.zeros((n, n))
-    members = {-row - 1: np.array([row]) for row in range(n)}
-    for step, (a, b) in enumerate(np.asarray(tree.values["merge"]).tolist()):
-        left, right = members.pop(a), members.pop(b)
-        height = np.ravel(tree.values["height"])[step]
-        square[np.ix_(left, right)] = square[np.ix_(right, left)] = height
-        members[step + 1] = np.concatenate([left, right])
-    return square

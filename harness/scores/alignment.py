@@ -64,6 +64,8 @@ def _is_indexed(value: Any) -> bool:
 
 
 def _is_numbered(index: "pd.Index[Any]") -> bool:
+    if len(index) and str(index[0]) not in ("0", "0.0"):
+        return False
     rows = pd.RangeIndex(len(index))
     return index.equals(rows) or index.equals(rows.astype(str))
 
@@ -73,7 +75,7 @@ def _as_pandas(value: Any, name: str) -> Any:
         if value.labels is None:
             raise InputError(f"{value!r} has no labels to score.")
         return pd.Series(value.labels, None if value.ids is None else pd.Index(value.ids))
-    if isinstance(value, pd.DataFrame) and name == "clinical":
+    if isinstance(value, pd.Series) or (isinstance(value, pd.DataFrame) and name == "clinical"):
         return value
     if isinstance(value, pd.DataFrame) and value.shape[1] == 1:
         return value.iloc[:, 0]
@@ -83,8 +85,8 @@ def _as_pandas(value: Any, name: str) -> Any:
 
 
 def _with_text_index(table: Any, name: str) -> Any:
-    index = table.index.to_flat_index().astype(str)
+    index = table.index if table.index.dtype == "str" else table.index.to_flat_index().astype(str)
     if index.has_duplicates:
         repeated = listing(index[index.duplicated()].unique())
         raise InputError(f"{name} repeats identifiers: {repeated}.")
-    return table.set_axis(index)
+    return table if index is table.index else table.set_axis(index)

@@ -67,7 +67,7 @@ def follow_up(
     if horizon is not None:
         times, died = np.minimum(times, horizon), died & (times <= horizon)
     order = np.lexsort((died, -times, layers))
-    ordered = columns["labels"][known].iloc[order]
+    ordered = columns["labels"].take(np.flatnonzero(known)[order])
     codes, clusters = cluster_codes(ordered)
     return FollowUp(
         time=times[order],
@@ -82,7 +82,9 @@ def follow_up(
 
 
 def _numbers(values: Any, name: str) -> Floats:
-    column = pd.Series(np.ravel(values)) if np.ndim(values) != 1 else pd.Series(values)
+    column = values
+    if not isinstance(values, pd.Series):
+        column = pd.Series(values if np.ndim(values) == 1 else np.ravel(values))
     if column.dtype.kind in "mM":
         raise InputError(f"{name} must be numbers, such as days, not {column.dtype}.")
     if column.dtype.kind in "biuf":

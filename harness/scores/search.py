@@ -1,21 +1,33 @@
 """The best p-value of a search over k or other parameters, corrected for that search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from omiparity.core.arrays import Floats
 from omiparity.core.compiled import threaded_map
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.scores.followup import FollowUp, follow_up
-from omiparity.scores.resampling import block_length, counted, lowest_tie, seed_or_drawn
-from omiparity.scores.survival import FEWEST_EXTREME, logrank, observed_test, permutation_draw
+from omiparity.scores.resampling import (
+    Codes,
+    block_length,
+    counted,
+    key_of,
+    lowest_tie,
+    seed_or_drawn,
+    shuffled,
+)
+from omiparity.scores.risk import Risk
+from omiparity.scores.survival import FEWEST_EXTREME, logrank, observed_test
 
 N_SHARED = 20_000
 
 # A p-value and the ends of its interval.
 Estimate = tuple[float, float, float]
+Cache = dict[Any, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +60,7 @@ def best_of_search(
     *,
     seed: int | None = None,
     known: Mapping[Any, Estimate] | None = None,
+    cache: Cache | None = None,
     **options: Any,
 ) -> BestOfSearch:
     """How often chance alone gives one of these labelings a log-rank p-value as small as the best.
@@ -64,10 +77,12 @@ def best_of_search(
         Named labelings. None stands for a run that failed.
     known : mapping, optional
         ``(pvalue, low, high)`` of labelings that were tested already.
+    cache : dict, optional
+        Searches that are given the same dict, empty at first, permute each labeling only once.
     """
     if not labelings:
         raise InputError("There are no labelings.")
-    seed = seed_or_drawn(seed)
+    seed, cache = seed_or_drawn(seed), {} if cache is None else cache
     found, reason = dict(known or {}), "Every run failed."
     for name, labels in labelings.items():
         if labels is not None and name not in found:
@@ -88,7 +103,7 @@ def best_of_search(
         strata, horizon = options.get("strata"), options.get("horizon")
         cohorts = _in_one_order(time, event, [labelings[name] for name in tested], strata, horizon)
         if cohorts:
-            shared = _min_p(cohorts, options.get("rho", 0.0), seed, single)
+            shared = _min_p(cohorts, options.get("rho", 0.0), seed, single, cache)
             corrected, correction = np.clip(shared, single, corrected), "min-p"
     pvalue, low, high = np.minimum(corrected * len(labelings) / len(tested), 1.0).tolist()
     return BestOfSearch(
@@ -110,15 +125,34 @@ def _in_one_order(
     return cohorts if all(one.ids.equals(cohorts[0].ids) for one in cohorts) else []
 
 
-def _min_p(cohorts: list[FollowUp], rho: float, seed: int, single: Any) -> Estimate:
+def _min_p(cohorts: list[FollowUp], rho: float, seed: int, single: Any, cache: Cache) -> Estimate:
     """The share of permutations in which some labeling's p-value is at most each of `single`."""
-    smallest = np.ones(N_SHARED)
-    for patients in cohorts:
-        risk, codes, _, _ = observed_test(patients, rho)
-        draw, block = permutation_draw(risk, codes, seed), block_length(len(codes))
-        jobs = [(draw, first, min(block, N_SHARED - first)) for first in range(0, N_SHARED, block)]
-        null = np.concatenate(threaded_map(lambda job: job[0](*job[1:]), jobs))
-        as_extreme = N_SHARED - np.searchsorted(np.sort(null), lowest_tie(null))
-        smallest = np.minimum(smallest, as_extreme / N_SHARED)
+    tests = [observed_test(patients, rho)[:2] for patients in cohorts]
+    risk = tests[0][0]
+    setting = seed, risk.scores.tobytes(), risk.weights.tobytes(), risk.bounds.tobytes()
+    counts = cache.setdefault(setting, {})
+    labelings = {codes.tobytes(): codes for _, codes in tests}
+    if new := {key: codes for key, codes in labelings.items() if key not in counts}:
+        counts.update(zip(new, _as_extreme(risk, list(new.values()), seed), strict=True))
+    smallest = np.min([counts[key] for key in labelings], axis=0) / N_SHARED
     at, under, over = (counted(int((smallest <= level).sum()), N_SHARED) for level in single)
     return at.pvalue, under.interval[0], over.interval[1]
+
+
+def _as_extreme(risk: Risk, labelings: list[Codes], seed: int) -> Iterator[NDArray[np.uint16]]:
+    """For each labeling and permutation, how many permutations are at least as extreme."""
+    places, key = np.arange(len(labelings[0]), dtype=np.int32), key_of(seed)
+    block, ks = block_length(len(places)), [int(codes.max()) + 1 for codes in labelings]
+
+    def statistics(first: int) -> list[Floats]:
+        orders = shuffled(places, risk.bounds, key, first, min(block, N_SHARED - first)).astype(int)
+        return [
+            risk.statistics(codes.take(orders, mode="clip"), k)
+            for codes, k in zip(labelings, ks, strict=True)
+        ]
+
+    for null in np.hstack(threaded_map(statistics, range(0, N_SHARED, block))):
+        order = np.argsort(null)
+        counts = np.empty(N_SHARED, np.uint16)
+        counts[order] = N_SHARED - np.searchsorted(null[order], lowest_tie(null[order]))
+        yield counts

@@ -80,20 +80,22 @@ class Stability:
         """`consensus` for some rows alone, counted from 0."""
         require_pairs_fit(len(rows), copies=2)
         refits = self.refits[:, rows]
-        together = np.zeros((len(rows), len(rows)))
-        for codes in refits:
-            together += (codes[:, None] == codes) & (codes >= 0)
+        together = np.zeros((len(rows), len(rows)), np.min_scalar_type(len(refits)))
+        for codes in refits.astype(np.min_scalar_type(-2 - refits.max())):
+            together += codes[:, None] == np.where(codes < 0, -2, codes)
         held = (refits >= 0).astype(np.float64)
+        shares: Floats = held.T @ held
         with np.errstate(invalid="ignore"):
-            together /= held.T @ held
-        return together
+            return np.divide(together, shares, out=shares)
 
     @cached_property
     def pac(self) -> float:
         """The proportion of ambiguous pairs, whose consensus is above 0.1 and at most 0.9."""
         square = self.consensus.to_numpy()
-        pairs = square[np.tri(len(square), k=-1, dtype=bool) & ~np.isnan(square)]
-        return float(np.mean((pairs > _AMBIGUOUS[0]) & (pairs <= _AMBIGUOUS[1])))
+        # Each pair is counted twice, and the diagonal is 1 or missing.
+        ambiguous = np.count_nonzero((square > _AMBIGUOUS[0]) & (square <= _AMBIGUOUS[1]))
+        known = np.count_nonzero(square >= 0) - np.count_nonzero(square.diagonal() >= 0)
+        return float(ambiguous / known) if known else np.nan
 
 
 def stability(
@@ -265,9 +267,8 @@ def _row_taker(problem: Problem) -> Callable[[Ints], Any]:
     square = x.square()
 
     def take(rows: Ints) -> Distances:
-        later = rows[:, None] * x.n + rows
-        condensed: Floats = square.take(later[~np.tri(len(rows), dtype=bool)])
-        return Distances(condensed)
+        later = [square[row].take(rows[at:]) for at, row in enumerate(rows.tolist(), start=1)]
+        return Distances(np.concatenate(later))
 
     return take
 

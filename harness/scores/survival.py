@@ -117,7 +117,7 @@ def logrank(
     if conditional:
         draw = conditional_draw(patients, codes, rho, seed)
     else:
-        draw = permutation_draw(risk, codes, seed)
+        draw = _permutation_draw(risk, codes, seed)
     found = count_extreme(
         draw, observed, size=len(codes), limit=limit, settled=_precise if adaptive else None
     )
@@ -169,7 +169,7 @@ def observed_test(patients: FollowUp, rho: float) -> tuple[Risk, Codes, float, i
     return risk, codes, float(observed), df
 
 
-def permutation_draw(risk: Risk, codes: Codes, seed: int) -> Draw:
+def _permutation_draw(risk: Risk, codes: Codes, seed: int) -> Draw:
     key, k = key_of(seed), int(codes.max()) + 1
     return lambda first, count: risk.statistics(shuffled(codes, risk.bounds, key, first, count), k)
 

@@ -51,13 +51,13 @@ def testable(column: "pd.Series[Any]", *, asked_for: bool) -> "pd.Series[Any]":
     values = without_missing(column)
     if 2 * len(values) < len(column) and not (asked_for and len(values)):
         raise RefusalError(f"it is known for {len(values)} of {len(column)} patients, under half")
-    n_levels = values.nunique()
+    levels = np.asarray(values.unique())
+    n_levels = len(levels)
     if n_levels < 2:
         raise RefusalError("it has only one value")
     if values.dtype.kind == "f":
         return values
-    levels = pd.Series(values.unique())
-    is_number = pd.to_numeric(levels, errors="coerce").notna()
+    is_number = pd.notna(pd.to_numeric(levels, errors="coerce"))
     if is_number.sum() > 10 and is_number.mean() > 0.8 and column.dtype != "category":
         raise RefusalError(f"it mixes numbers with text: {listing(levels[~is_number], 3)}")
     if not asked_for and all(map(_DATE.fullmatch, levels)):
@@ -76,15 +76,15 @@ def without_missing(column: "pd.Series[Any]") -> "pd.Series[Any]":
         return column.astype(np.float64)
     if column.dtype.kind in "mM":
         return column.rank()
-    spelt = column.astype(str)
-    tidy = {text: " ".join(text.replace("_", " ").casefold().split()) for text in spelt.unique()}
-    text = spelt.map(
-        {old: new for old, new in tidy.items() if not _MISSING.fullmatch(new)}
-    ).dropna()
-    numbers = pd.to_numeric(text, errors="coerce")
-    if column.dtype != "category" and numbers.notna().all():
-        return numbers.astype(np.float64)
-    return text
+    codes, spellings = pd.factorize(column.astype(str))
+    tidy = [" ".join(text.replace("_", " ").casefold().split()) for text in spellings.tolist()]
+    known = np.array([not _MISSING.fullmatch(text) for text in tidy], bool)
+    levels = np.array(tidy, object)
+    numbers = np.asarray(pd.to_numeric(levels, errors="coerce"), np.float64)
+    is_numeric = column.dtype != "category" and not np.isnan(numbers[known]).any()
+    rows = known[codes]
+    values = (numbers if is_numeric else levels)[codes[rows]]
+    return pd.Series(values, column.index[rows], name=column.name)
 
 
 def _refuse_by_name(name: str) -> None:

@@ -79,6 +79,23 @@ def test_min_p_agrees_with_a_direct_simulation():
     assert found.pvalue_uncorrected < found.pvalue < 4 * found.pvalue_uncorrected
 
 
+def test_searches_that_share_a_cache_give_what_they_give_alone():
+    time, event, labels = cohort([15, 15], [1, 1.5], seed=2)
+    a, b, c = labels, np.arange(30) % 3, np.arange(30) // 8
+    cache = {}
+    for labelings, options in [
+        ({1: a, 2: b}, {"seed": 0}),
+        ({1: -b, 2: c}, {"seed": 0}),
+        ({1: a, 2: b}, {"seed": 1}),
+        ({1: a, 2: b}, {"seed": 0, "rho": 1}),
+    ]:
+        alone = op.best_of_search(time, event, labelings, n_resamples=500, **options)
+        assert alone.correction == "min-p"
+        shared = {"n_resamples": 500, "cache": cache}
+        assert op.best_of_search(time, event, labelings, **shared, **options) == alone
+    assert sum(map(len, cache.values())) == 7
+
+
 def test_copies_cost_nothing_and_failures_cost_something():
     time, event, labels = cohort([20, 20], [1, 3], seed=2)
     copies = op.best_of_search(time, event, {"a": labels, "b": -labels}, seed=0)

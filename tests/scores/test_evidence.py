@@ -111,6 +111,9 @@ def published_runs():
         clusters, survival, clinical = (
             real_table(f"subtypegan_published/{name}/{table}") for table in tables
         )
+        if name == "skcm":
+            # The source took the times written "[Completed]" for 0, and left these two out.
+            survival = survival.drop(["TCGA-ER-A19O", "TCGA-D9-A6EA"]).fillna({"time": 0})
         for _, row in rows.iterrows():
             yield f"{name}/{row['method']}", row, clusters[row["method"]], survival, clinical
 
@@ -123,25 +126,33 @@ def test_an_asymptotic_pvalue_of_1e_10_is_near_1e_6_by_permutation():
     assert 3e-7 < test.pvalue < 3e-6
 
 
+def test_the_source_had_our_statistic_and_patients():
+    """It draws 10 / survdiff's p-value permutations, so its p-values are counts over that."""
+    counts = []
+    for _, row, labels, survival, _ in published_runs():
+        test = op.logrank(survival["time"], survival["event"], labels, seed=0, n_resamples=1)
+        if 1000 < (drawn := round(10 / test.pvalue_asymptotic)) < 10**6:
+            counts.append(row["survival"] * drawn)
+    assert len(counts) == 36
+    np.testing.assert_allclose(counts, np.round(counts), atol=1e-6)
+
+
 @exhaustive
 def test_published_survival_pvalues_are_reached():
-    gaps, within_our_error = {}, 0
+    gaps = {}
     for name, row, labels, survival, _ in published_runs():
         # More permutations where our own error could put the gap on either side of 0.02.
-        for n_resamples in (20_000, 200_000):
+        for n_resamples in (20_000, 200_000, 2_000_000):
             test = op.logrank(
                 survival["time"], survival["event"], labels, seed=0, n_resamples=n_resamples
             )
-            if abs(abs(test.pvalue - row["survival"]) - 0.02) > np.ptp(test.interval) / 2:
+            if abs(abs(test.pvalue - row["survival"]) - 0.02) > np.ptp(test.interval):
                 break
         gaps[name] = (test.pvalue, row["survival"])
-        within_our_error += test.interval[0] - 0.02 <= row["survival"] <= test.interval[1] + 0.02
     far = {name: pair for name, pair in gaps.items() if abs(pair[0] - pair[1]) > 0.02}
     print(f"\n{len(gaps) - len(far)} of {len(gaps)} within 0.02. The others: {far}")
     assert len(gaps) == 110
-    # Two of BRCA's miss by under 0.001, so the count is 103 to 105, as the permutations fall.
-    assert len(far) <= 7
-    assert within_our_error >= 104
+    assert len(gaps) - len(far) >= 104
     assert "paad/cc" in far
 
 

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 from sklearn import metrics
 
 import omiparity as op
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.spec import Gives, Spec
 from omiparity.core.errors import RefusalError
-from omiparity.scores import pairwise_agreement, subsampling
+from omiparity.scores import subsampling
 from tests.support import blobs, in_r
 
 
@@ -150,10 +150,25 @@ def test_intersection_level_is_the_published_row_purity():
     assert found.intersection["partner"].tolist() == [1, 3, 1]
 
 
-def test_every_pair_is_compared_on_the_rows_it_shares():
+def test_labelings_are_compared_on_the_rows_they_share():
     a = pd.Series([1, 1, 2, 2, 3], list("vwxyz"))
-    table = pairwise_agreement({"a": a, "b": -a[::-1][1:], "c": a * 0})
-    assert table[["n", "ari"]].to_numpy().tolist() == [[4, 1], [5, 0], [4, 0]]
+    found = [op.agreement(a, other) for other in (-a[::-1][1:], a * 0)]
+    assert [(one.n, one.ari) for one in found] == [(4, 1), (5, 0)]
+
+
+@given(st.integers(0, 10**6), st.sampled_from(["single", "average", "centroid", "median"]))
+def test_cophenetic_correlation_of_partly_shared_trees_with_inversions(seed, method):
+    rng = np.random.default_rng(seed)
+    trees, heights = [], []
+    for rows in (rng.permutation(20)[:16], rng.permutation(20)[:17]):
+        joined = hierarchy.linkage(rng.normal(size=(len(rows), 3)), method)
+        nodes, ids = joined[:, :2].astype(int), tuple(f"s{row}" for row in rows)
+        merge = np.where(nodes < len(rows), -1 - nodes, nodes - len(rows) + 1)
+        trees.append(op.Fit(values={"merge": merge, "height": joined[:, 2]}, ids=ids))
+        heights.append(pd.DataFrame(squareform(hierarchy.cophenet(joined)), ids, ids))
+    shared = heights[0].index.intersection(heights[1].index)
+    expected = np.corrcoef([squareform(one.loc[shared, shared]) for one in heights])[0, 1]
+    assert op.cophenetic_correlation(*trees) == pytest.approx(expected, abs=1e-12)
 
 
 def test_cophenetic_correlation_is_scipys_and_matches_rows_by_identifier():
