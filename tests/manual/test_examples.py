@@ -55,9 +55,10 @@ class Reader:
     def write(self, block):
         if block.file.startswith("adapters/") and not self.has_own_package:
             self.copy_package()
-        Path(block.file).write_text(block.text, encoding="utf-8")
-        if not block.file.startswith("test_"):  # which pytest finds unnamed
+        path = Path(block.file)
+        if not path.exists() and not path.match("test_*"):  # pytest finds those unnamed
             self.unused_files.add(block.file)
+        path.write_text(block.text, encoding="utf-8")
 
     def copy_package(self):
         """Stand in for a checkout that is installed with ``pip install -e``."""

@@ -17,6 +17,7 @@ from omiparity.core.results import Record
 from omiparity.datasets import settings, spec
 from omiparity.datasets.preprocessing import STEPS
 from omiparity.gate.baseline import Entry
+from omiparity.scores import summary
 from omiparity.scores.summary import ScoreSettings
 from omiparity.study.spec import MethodSpec, Study
 from omiparity.web.jobs import Job
@@ -95,6 +96,11 @@ def test_the_study_file_has_every_key_and_default(heading, declared):
 )
 def test_a_table_has_every_name(page, heading, declared):
     assert documented(page, heading) == set(declared)
+
+
+def test_every_score_has_its_column_described():
+    columns = summary.LABEL_COLUMNS + summary.STABILITY_COLUMNS + summary.ONTOLOGY_COLUMNS
+    assert set(columns) <= documented("formats.md", "scores.csv")
 
 
 def test_every_method_is_in_the_manual():
