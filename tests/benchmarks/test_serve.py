@@ -4,6 +4,7 @@ import pytest
 
 from tests.web.support import KMEANS, Server, until
 
+TABLE = "The web page, with one job running and twenty queued"
 BUNDLED = KMEANS | {"bundled": "on"}
 LONG = BUNDLED | {"py:kmeans.nstart": "100000", "subsamples": "1000"}
 
@@ -21,8 +22,8 @@ def busy(tmp_path_factory):
 @pytest.mark.parametrize(
     "name", ["form", "history", "running job", "queued job", "result", "report"]
 )
-def test_a_page_with_twenty_jobs_queued(within, busy, name):
+def test_a_page_with_twenty_jobs_queued(race, busy, name):
     server, pages = busy
-    answer = within(f"serve: {name} page, 20 jobs queued", lambda: server.get(pages[name]), 0.2)
+    answer = race(name.capitalize(), lambda: server.get(pages[name]), goal=0.2, memory=False)
     assert answer.status_code == 200
     assert server.get("/jobs").text.count('data-state="queued"') == 20

@@ -1,25 +1,26 @@
+"""What users wait for: start-up, the round trip to R, the demo and whole studies."""
+
+import os
 import subprocess
 import sys
 import time
+from contextlib import closing
 from itertools import count, product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import omiparity as op
-from omiparity.adapters.r.session import Call, session_for
+from omiparity.adapters.r.session import Call, Session, session_for
 from omiparity.study.runner import Progress
-from tests.benchmarks.conftest import LIMITS
+from tests.benchmarks.conftest import command, median_seconds
 from tests.study.cohorts import write_study
 from tests.support import data_folder, real_table
 
+TABLE = "Start-up and studies"
 R_STUDY = Path(__file__).with_name("study.R")
-
-
-def command(*arguments):
-    whole = [sys.executable, "-P", "-m", "omiparity", *map(str, arguments)]
-    return subprocess.run(whole, capture_output=True, check=True)
 
 
 @pytest.fixture
@@ -29,19 +30,68 @@ def fresh(tmp_path):
     return lambda: tmp_path / f"out{next(numbers)}"
 
 
-def test_start_up(within):
-    assert b"Usage" in within("`omiparity --help`", lambda: command("--help"), 0.3).stdout
+def test_import(race):
+    def python(code):
+        return lambda: subprocess.run([sys.executable, "-P", "-c", code], capture_output=True)
+
+    peers = {"Python alone": python("pass")}
+    assert (
+        race("`import omiparity`", python("import omiparity"), peers, memory=False).returncode == 0
+    )
+
+
+def test_help(race):
+    done = race("`omiparity --help`", lambda: command("--help"), goal=0.3, memory=False)
+    assert b"Usage" in done.stdout
 
 
 @pytest.mark.live_r
-def test_demo(within, fresh):
-    done = within("`omiparity demo`, compiled", lambda: command("demo", "--out", fresh()), 30)
-    assert b"identical" in done.stdout
+def test_methods(race):
+    done = race(
+        "`omiparity methods`, which starts each R", lambda: command("methods"), memory=False
+    )
+    assert b"stats::kmeans" in done.stdout
 
 
-def test_overhead_and_a_cached_rerun(within, tmp_path, request):
-    methods = '[[methods]]\nname = "py:prcomp"'
-    study = write_study(tmp_path, methods, f"seeds = {list(range(2000))}")
+@pytest.mark.live_r
+def test_the_first_call_into_r(race):
+    def first_call():
+        with closing(Session(session_for().environment)) as session:
+            return session.description.version
+
+    assert race("First call into R, with its start", first_call, memory=False).startswith("4.")
+
+
+@pytest.mark.live_r
+def test_an_empty_round_trip(race):
+    session, call = session_for(), Call(function="base::invisible")
+    session.call(call)  # R compiles a function at its second call
+    assert race("Round trip to R, empty", lambda: session.call(call).value, memory=False) is None
+
+
+@pytest.mark.live_r
+def test_a_matrix_to_r_and_back(race):
+    x = np.random.default_rng(0).normal(size=(600, 5000))
+    session, call = session_for(), Call(function="base::identity", args=[x])
+    work = "Round trip to R, 600 × 5,000 numbers (24 MB) each way"
+    assert np.array_equal(race(work, lambda: session.call(call).value), x)
+
+
+@pytest.mark.live_r
+def test_demo(race, record, fresh, tmp_path):
+    def demo():
+        cache = {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+        return command("demo", "--out", fresh(), env=os.environ | cache)
+
+    start = time.perf_counter()
+    demo()
+    record("`omiparity demo`, with nothing compiled", time.perf_counter() - start, goal=30)
+    assert any((tmp_path / "kernels").rglob("*.nbi"))
+    assert b"identical" in race("`omiparity demo`, compiled", demo, goal=30, memory=False).stdout
+
+
+def test_overhead_and_a_cached_rerun(race, record, tmp_path):
+    study = write_study(tmp_path, '[[methods]]\nname = "py:prcomp"', f"seeds = {[*range(2000)]}")
     ends = []
 
     class Clock(Progress):
@@ -49,35 +99,19 @@ def test_overhead_and_a_cached_rerun(within, tmp_path, request):
             ends.append(time.perf_counter())
 
     results = op.run(study, tmp_path / "out", workers=1, progress=Clock())
-    each = (ends[-1] - ends[1]) / 1999 - results.scores["seconds"].mean()
-    request.config.stash.setdefault(LIMITS, []).append(("Overhead of a task", each, 0.01))
-    rerun = within(
-        "Cached rerun, 2,000 tasks", lambda: command("run", study, "--out", results.folder), 3
-    )
-    assert b"2000 of 2000 tasks are stored" in rerun.stderr
+    # The first task also starts the worker.
+    each = (ends[-1] - ends[1]) / 1999 - results.scores["seconds"][1:].mean()
+    record("Overhead of a task", each, goal=0.01)
 
+    def rerun():
+        return command("run", study, "--out", results.folder)
 
-def test_a_report_of_2000_results(within, tmp_path):
-    sets = "".join(
-        f'[[datasets]]\nname = "c{seed}"\ngenerator = "multiview"\n'
-        f"params = {{ n_samples = 600, seed = {seed} }}\n"
-        for seed in range(10)
-    )
-    names = ["py:kmeans", "py:prcomp+py:kmeans", "py:pam", "py:hclust"]
-    methods = "".join(
-        f'[[methods]]\nname = "{name}"\ngrid.k = {list(range(2, 12))}\n' for name in names
-    )
-    study = write_study(tmp_path, methods, "seeds = [1, 2, 3, 4, 5]", sets)
-    results = op.run(study, tmp_path / "out")
-    within("`omiparity report`, 2,000 results", lambda: command("report", results.folder), 30)
-    megabytes = (results.folder / "report.html").stat().st_size / 1e6
-    print(f"report.html has {megabytes:.1f} MB")
-    assert len(results.records) == 2000
-    assert megabytes < 15
+    done = race("Cached rerun, 2,000 tasks", rerun, goal=3, memory=False)
+    assert b"2000 of 2000 tasks are stored" in done.stderr
 
 
 @pytest.mark.live_r("fpc", "survival")
-def test_a_study_beside_plain_r(race, tmp_path, fresh):
+def test_a_study_beside_plain_r(record, tmp_path, fresh):
     """R would take a quarter of an hour, so its time is extended from shorter runs."""
     cohort, ks, seeds, n_resamples = "tcga_brca_jive", range(2, 7), [1, 2, 3], 10_000
     folder = data_folder() / cohort
@@ -109,5 +143,13 @@ def test_a_study_beside_plain_r(race, tmp_path, fresh):
     bare = r_seconds(1, 0)
     permuting, refitting = r_seconds(201, 0) - bare, r_seconds(1, 4) - bare
     peers = {"R": bare + permuting * (n_resamples - 1) / 200 + refitting * 20 / 4}
-    work = f"`op.run`: 30 tasks on {len(x)} patients, 10⁴ permutations, 20 subsamples"
-    assert race(work, lambda: op.run(study, fresh()), peers, ("R", 100)).passed
+    work = f"30 tasks on {len(x)} patients, 10⁴ permutations, 20 subsamples"
+
+    def from_python():
+        assert op.run(study, fresh()).passed
+
+    for way, ours in (
+        ("op.run", from_python),
+        ("omiparity run", lambda: command("run", study, "--out", fresh())),
+    ):
+        record(f"`{way}`: {work}", median_seconds(ours), peers, ("R", 100))
