@@ -1,6 +1,7 @@
 """Figures as PDF and SVG, and tables as CSV and LaTeX, for a paper."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from pylatexenc.latexencode import unicode_to_latex
@@ -32,7 +33,7 @@ def export(results: Results, folder: Path, rows: Sequence[int] = ()) -> list[Pat
         figures += result_figures(results.records[row - 1], f"result-{row}")
     files: dict[str, str | bytes] = {}
     for figure in figures:
-        files |= {f"{figure.name}.svg": figure.svg(), f"{figure.name}.pdf": figure.pdf()}
+        files |= {f"{figure.name}.svg": figure.svg, f"{figure.name}.pdf": figure.pdf()}
     tables = all_tables(results)
     for name, table in tables.items():
         files |= {f"{name}.csv": csv_text(table.frame), f"{name}.tex": latex(table)}
@@ -63,6 +64,7 @@ def latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
+@lru_cache(maxsize=4096)  # cells repeat
 def _latex_text(text: str) -> str:
     # The braces keep a leading [ or * from being read as an option of the line break before it.
     encoded = unicode_to_latex(

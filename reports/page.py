@@ -1,12 +1,12 @@
 """``report.html``: one file that works offline."""
 
 import gzip
-import json
 from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic_core import to_json
 
 from omiparity.core.files import write_whole
 from omiparity.core.results import Record, Results, Status
@@ -38,7 +38,7 @@ def write_report(results: Results, path: Path) -> None:
         "templates": TEMPLATES,
         "results": [_details(record) for record in results.records],
     }
-    packed = gzip.compress(json.dumps(everything, separators=(",", ":")).encode(), 6, mtime=0)
+    packed = gzip.compress(to_json(everything), 5, mtime=0)
     page = pages.get_template("page.html").render(
         manifest=results.manifest,
         findings=findings(results),

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -72,7 +73,7 @@ class Table:
     frame: pd.DataFrame
     forms: dict[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def headers(self) -> list[str]:
         return list(self.frame.columns)
 

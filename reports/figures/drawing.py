@@ -1,11 +1,16 @@
 """The look that all figures share, and their conversion to SVG and PDF."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
 from typing import Any
 
 import vl_convert
+from platformdirs import user_cache_path
 
+from omiparity.core.files import write_whole
 from omiparity.core.plain import plain
 
 Spec = dict[str, Any]
@@ -36,8 +41,10 @@ class Figure:
     caption: str
     spec: Spec
 
+    @cached_property
     def svg(self) -> str:
-        return vl_convert.vegalite_to_svg(self._complete(), allowed_base_urls=[])
+        spec = plain(self.spec | {"config": STYLE})
+        return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
     def inline_svg(self) -> str:
         """For a page that holds several, whose identifiers must differ."""
@@ -46,14 +53,10 @@ class Figure:
         def renamed(found: re.Match[str]) -> str:
             return f"{found[1]}{self.name}-{numbers.setdefault(found[2], len(numbers))}"
 
-        return re.sub(r'(<\w+ id="|="url\(#)(\w+)', renamed, self.svg())
+        return re.sub(r'(<\w+ id="|="url\(#)(\w+)', renamed, self.svg)
 
     def pdf(self) -> bytes:
-        return vl_convert.vegalite_to_pdf(self._complete(), allowed_base_urls=[])
-
-    def _complete(self) -> Spec:
-        spec: Spec = plain(self.spec | {"config": STYLE})
-        return spec
+        return vl_convert.svg_to_pdf(self.svg)
 
 
 def number(field: str, title: str | None = None, **more: Any) -> Spec:
@@ -70,5 +73,14 @@ def mark(kind: str, look: Spec | None = None, **encoding: Any) -> Spec:
 
 
 def browser_script() -> str:
-    """Vega, Vega-Lite and Vega-Embed as one script that loads nothing."""
-    return vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
+    """Vega, Vega-Lite and Vega-Embed as one script that loads nothing.
+
+    Bundling them costs more than all the rest of a small report, so the script is kept.
+    """
+    kept = user_cache_path("omiparity") / f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return kept.read_bytes().decode()
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
+    with suppress(OSError):
+        write_whole(kept, script)
+    return script

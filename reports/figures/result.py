@@ -4,7 +4,10 @@ Each is a template that all results share, and a little data. The page holds the
 and draws a result when it is opened.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import compress, count
+from math import floor, inf, log10
 from typing import Any
 
 import numpy as np
@@ -152,8 +155,8 @@ def _filled(datasets: Spec, **params: Any) -> Spec:
 
 def _rounded(values: Any, scale: float, digits: int = 4) -> list[float]:
     """To `digits` digits of `scale`, which is finer than print and keeps the page small."""
-    places = digits - 1 - int(np.floor(np.log10(scale))) if 0 < scale < np.inf else 0
-    rounded = np.round(np.asarray(values, float), places)
+    places = digits - 1 - floor(log10(scale)) if 0 < scale < inf else 0
+    rounded = np.asarray(values, float).round(places)
     return list(rounded.astype(int).tolist() if places <= 0 and scale < 1e15 else rounded.tolist())
 
 
@@ -169,20 +172,19 @@ def _survival(record: Record) -> Spec:
     ticks = _ticks(end)
     data: dict[str, list[Spec]] = {"steps": [], "censored": [], "at_risk": []}
     for place, curve in enumerate(curves):
-        time, alive = np.array(curve["time"], float), np.array(curve["survival"], float)
+        # Each curve starts from (0, 1), so its own places count from 1.
+        time, alive = np.array([[0.0, *curve["time"]], [1.0, *curve["survival"]]])
         cluster = {"cluster": str(curve["cluster"]), "dash": place // 8}
-        corners = np.r_[np.flatnonzero(curve["events"]), -1]
-        censored = np.flatnonzero(curve["censored"])
-        apart = np.unique((time[censored] / end * _MARK_RESOLUTION).round(), return_index=True)[1]
-        for part, times, levels in (
-            ("steps", np.r_[0, time[corners]], np.r_[1, alive[corners]]),
-            ("censored", time[censored[apart]], alive[censored[apart]]),
-        ):
-            data[part].append(
-                cluster | {"time": _rounded(times, end), "alive": _rounded(levels, 1)}
-            )
-        at_risk = np.r_[curve["at_risk"], 0][np.searchsorted(time, ticks)]
-        data["at_risk"].append(cluster | {"time": ticks, "n": at_risk.tolist()})
+        corners = [*compress(count(), [True, *curve["events"]]), -1]
+        censored = 1 + np.array(curve["censored"]).nonzero()[0]
+        spots = (time[censored] / end * _MARK_RESOLUTION).round()
+        apart = censored[spots.searchsorted(spots) == np.arange(len(spots))]
+        for part, chosen in (("steps", np.array(corners)), ("censored", apart)):
+            steps = {"time": _rounded(time[chosen], end), "alive": _rounded(alive[chosen], 1)}
+            data[part].append(cluster | steps)
+        at_risk = [*curve["at_risk"], 0]
+        n = [at_risk[bisect_left(curve["time"], tick)] for tick in ticks]
+        data["at_risk"].append(cluster | {"time": ticks, "n": n})
     return _filled(data, end=end, ticks=ticks, remark=f"Log-rank {pvalue_of(record.scores)}")
 
 
@@ -199,8 +201,8 @@ def _dendrogram(record: Record) -> Spec:
     hidden = max(len(merge) + 1 - _MOST_BRANCHES, 0)
     tips = list(_tips(merge, hidden))
     lowest = min(height[hidden:])
-    floor = lowest - 0.05 * float(np.ptp(height[hidden:])) if hidden else min(lowest, 0.0)
-    where = {node: (float(place), floor) for place, node in enumerate(tips)}
+    base = lowest - 0.05 * float(np.ptp(height[hidden:])) if hidden else min(lowest, 0.0)
+    where = {node: (float(place), base) for place, node in enumerate(tips)}
     lines = []
     for step in range(hidden, len(merge)):
         (left, left_y), (right, right_y) = (where[node] for node in merge[step])
@@ -216,7 +218,7 @@ def _dendrogram(record: Record) -> Spec:
         len(tips), _MOST_CURVES
     )
     rows = [_first_row(merge, node) for node in tips] if cut_shows else []
-    points = _by_cluster(record, rows, np.arange(len(rows)), np.full(len(rows), floor))
+    points = _by_cluster(record, rows, np.arange(len(rows)), np.full(len(rows), base))
     remark = f"The last {len(merge) - hidden} of {len(merge):,} merges" if hidden else "All samples"
     return _filled({"branches": [branches], "tips": points}, remark=remark)
 
@@ -238,7 +240,7 @@ def _first_row(merge: list[list[int]], node: int) -> int:
 
 
 def _embedding(record: Record) -> Spec:
-    points = np.array(record.embedding, float)
+    points = np.array([row[:2] for row in record.embedding or ()], float)
     points = np.pad(points, ((0, 0), (0, 2)))[:, :2]
     finite = np.flatnonzero(np.isfinite(points).all(axis=1))
     rows = finite[np.linspace(0, len(finite) - 1, min(len(finite), _MOST_POINTS)).astype(int)]
