@@ -1,7 +1,7 @@
 """What one cell or one column name means."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from functools import cached_property
@@ -24,6 +24,7 @@ _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)"
 _NUMBER_IN_ANY_NOTATION = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?|[-+]?inf", re.I)
 _FRACTION = re.compile(r"[-+−]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
 _THOUSANDS_OR_FRACTION = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_FRACTIONS = (float, np.floating)
 _SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
 _ID_WORDS = frozenset(
     """id ids identifier sample samples patient patients subject case participant donor barcode
@@ -52,14 +53,14 @@ def as_text(value: Any) -> str:
     """A typed cell as a file would hold it. Doubles keep every bit."""
     if isinstance(value, str):
         return str(value).strip()
+    if isinstance(value, _FRACTIONS):
+        return repr(float(value)).removesuffix(".0") if value == value else ""
     if isinstance(value, bytes):
         return value.decode().strip()
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
-    if isinstance(value, float | np.floating):
-        return repr(float(value)).removesuffix(".0")
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return str(value)
@@ -90,6 +91,10 @@ class Notation:
             return None
         return nan if float(cell) in self.codes else float(cell)
 
+    def each_number(self, cells: Sequence[str]) -> list[float | None]:
+        found = {cell: self.number(cell) for cell in set(cells)}
+        return [found[cell] for cell in cells]
+
     def numbers(self, cells: Spans) -> Floats | None:
         """Quickly parse many cells. None means that `number` must decide each."""
         bounds = cells.bounds.reshape(-1, 2)
@@ -112,8 +117,8 @@ class Notation:
 
     def text(self, value: Any) -> str:
         """A typed cell as a file in this notation would hold it."""
-        is_fraction = isinstance(value, float | np.floating)
-        return as_text(value).replace(".", self.decimal) if is_fraction else as_text(value)
+        has_comma = self.decimal == "," and isinstance(value, _FRACTIONS)
+        return as_text(value).replace(".", ",") if has_comma else as_text(value)
 
     def remedy(self, cell: str) -> str:
         """What to set so that `cell`, which is not a number, can be read."""

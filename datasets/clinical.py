@@ -20,6 +20,7 @@ _LABEL_WORDS = frozenset(
     ["cluster", "clusters", "label", "labels", "class", "classes", "subtype", "group"]
 )
 _MEASUREMENT = re.compile(r"[-+−]?(\d+|\d{1,3}([.,'\s]\d{3})+|(?=[.,]\d))([.,]\d+)?([eE][-+]?\d+)?")
+_CODE = re.compile(r"0\d+")
 _MOSTLY = 0.8
 _FEWEST_MEASUREMENTS = 5
 
@@ -28,11 +29,9 @@ def known_cells(table: Table, column: str) -> list[str]:
     """A column as text, with an empty string for each way to write a missing value."""
     if column not in table.frame.columns:
         raise unknown_name("column", column, table.frame.columns)
-    missing = table.notation.missing
-    return [
-        "" if cell in missing or _NOT_KNOWN.fullmatch(cell) else cell
-        for cell in table.cells(column)
-    ]
+    cells = table.cells(column)
+    missing = table.notation.missing.union(filter(_NOT_KNOWN.fullmatch, set(cells)))
+    return ["" if cell in missing else cell for cell in cells]
 
 
 def settle_clinical(table: Table, reading: ClinicalReading) -> None:
@@ -56,7 +55,7 @@ def _typed(table: Table, name: str, is_text: bool) -> Any:
         return _as_column(cells)
     if isinstance(table.frame[name].dtype, pd.CategoricalDtype):
         return _as_column(_in_one_case(table, name, cells))
-    numbers = [table.notation.number(cell) for cell in cells]
+    numbers = table.notation.each_number(cells)
     if None not in numbers:
         return _as_column(cells) if _has_codes(cells) else np.array(numbers, dtype=np.float64)
     # A measurement with a stray word would otherwise be tested as so many categories.
@@ -77,7 +76,7 @@ def _as_column(cells: list[str]) -> Any:
 
 
 def _has_codes(cells: list[str]) -> bool:
-    return any(re.fullmatch(r"0\d+", cell) for cell in cells)
+    return any(map(_CODE.fullmatch, set(cells)))
 
 
 def _in_one_case(table: Table, name: str, cells: list[str]) -> list[str]:
@@ -99,7 +98,7 @@ def settle_labels(table: Table, reading: LabelReading) -> None:
         table.notes.append(f"{len(frame):,} rows, labels from column {name!r}")
         frame = without_missing(table, frame, frame[name].to_numpy() != "", "a label")
         labels = frame[name].tolist()
-        numbers = [table.notation.number(label) for label in labels]
+        numbers = table.notation.each_number(labels)
         if all(n is not None and abs(n) < 2**53 and n % 1 == 0 for n in numbers) and not _has_codes(
             labels
         ):

@@ -26,7 +26,10 @@ class Row(NamedTuple):
     @property
     def extent(self) -> int:
         """The number of cells up to the last that is not empty."""
-        return next((j for j in range(len(self.cells), 0, -1) if self.cells[j - 1]), 0)
+        extent = len(self.cells)
+        while extent and not self.cells[extent - 1]:
+            extent -= 1
+        return extent
 
     @property
     def is_comment(self) -> bool:

@@ -1,7 +1,7 @@
 """Survival tables: which columns are the endpoint, and which way the status is coded."""
 
 import re
-from functools import partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -105,6 +105,7 @@ def _role(table: Table, name: str) -> str | None:
     return "event" if values <= {0, 1, None} or values <= {1, 2} else "time"
 
 
+@lru_cache(maxsize=4096)  # every enrichment asks about every column
 def _role_by_name(name: str) -> str | None:
     endpoint, rest = _parts(name)
     spelled = " ".join(words(name))
@@ -213,11 +214,12 @@ def _from_two_times(
 
 
 def _event(table: Table, name: str, reading: SurvivalReading) -> Floats:
+    @cache
     def spelled(cell: str) -> str:
         number = table.notation.number(cell)
         return cell.lower() if number is None else as_text(number)
 
-    cells = [spelled(cell) for cell in known_cells(table, name)]
+    cells = list(map(spelled, known_cells(table, name)))
     values = sorted(set(cells) - {""})
     if reading.event_values:
         events = {spelled(as_text(value)) for value in reading.event_values}

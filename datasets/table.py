@@ -55,12 +55,12 @@ class Table:
         return f"{line}row {str(self.frame.index[row])!r}, column {column!r}"
 
     def cells(self, column: str) -> list[str]:
-        if list(self.frame.columns).count(column) > 1:
+        if isinstance(values := self.frame[column], pd.DataFrame):
             raise InputError(
                 f"several columns are called {column!r}. Give the number of each that is not "
                 "wanted in drop_columns."
             )
-        return [self.notation.text(value) for value in self.frame[column]]
+        return list(map(self.notation.text, values.tolist()))
 
     def note(self) -> str:
         return f"{self.origin}: {'; '.join(self.notes)}."
@@ -85,7 +85,7 @@ def naming(origin: str) -> Iterator[None]:
 
 def numbers_of(cells: Sequence[str], notation: Notation, place: Callable[[int], str]) -> Floats:
     """Parse `cells`. `place(i)` names the position of one that is not a number."""
-    values = [notation.number(cell) for cell in cells]
+    values = notation.each_number(cells)
     if None in values:
         at = values.index(None)
         cell = cells[at]
@@ -162,7 +162,7 @@ def from_frame(frame: pd.DataFrame, reading: Reading, *, numeric: bool) -> Table
     if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise InputError("it has several levels of names. Keep one level on each axis.")
     require_values_fit(frame.size)
-    names = [as_text(name) for name in frame.columns]
+    names = [as_text(name) for name in frame.columns.tolist()]
     has_ids, has_names = is_named(frame.index), is_named(frame.columns)
 
     def peek(j: int) -> list[str]:
@@ -175,9 +175,9 @@ def from_frame(frame: pd.DataFrame, reading: Reading, *, numeric: bool) -> Table
     columns = choose_columns(shown, peek, reading, numeric=numeric, indexed=indexed)
     ids = None
     if columns.identifier is not None:
-        ids = [as_text(value) for value in frame.iloc[:, columns.identifier]]
+        ids = [as_text(value) for value in frame.iloc[:, columns.identifier].tolist()]
     elif has_ids:
-        ids = [as_text(value) for value in frame.index]
+        ids = [as_text(value) for value in frame.index.tolist()]
     kept = [shown[j] for j in columns.kept]
     if len(kept) < len(names):
         frame = frame.iloc[:, columns.kept]

@@ -157,6 +157,9 @@ class _Search:
         columns = np.flatnonzero(own.sum(axis=0) >= 2)
         marks = own[:, columns].toarray()
         extents, least = closed_sets(marks, self.most)
+        # A rarer term is in no concept, and in a large cluster that is nearly every term.
+        common = marks.sum(axis=0) >= least
+        columns, marks = columns[common], marks[:, common]
         weights = 1 / np.maximum(own.sum(axis=1), 1)
         n_terms = np.concatenate(
             [np.zeros(0), *(one.sum(axis=1) for one in _shared(extents, marks))]

@@ -153,7 +153,8 @@ def _searches(
 ) -> Iterator[dict[str, Any]]:
     assert dataset.survival is not None
     time, event = dataset.survival["time"], dataset.survival["event"]
-    options = settings.survival_options(dataset) | {"cache": {}}
+    options = settings.survival_options(dataset)
+    options["cache"] = {}  # seeds and methods often repeat a labeling
     for key, tries in _groups(runs, ["method", "seed"]):
         scored = tries[_ESTIMATE].dropna(subset=SURVIVAL).ffill(axis=1)
         row = key | {"n_labelings": len(tries), "n_failed": len(tries) - len(scored)}

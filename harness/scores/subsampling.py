@@ -20,7 +20,7 @@ from omiparity.adapters.spec import R_INTEGER_MAX, Takes
 from omiparity.core.arrays import Floats, Ids, Ints
 from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
-from omiparity.core.memory import require_pairs_fit
+from omiparity.core.memory import require_pairs_fit, require_values_fit
 from omiparity.core.precomputed import Distances
 from omiparity.scores.agreements import adjusted_rand, cross_counts
 from omiparity.scores.alignment import cluster_codes
@@ -147,6 +147,7 @@ def stability(
     seed = checked_seed(seed_or_drawn(seed))
     method, problem = as_method(method), as_problem(x, y)
     problem = problem.posed_for(method.spec, method.name)
+    require_values_fit(n_subsamples * len(problem.x))
     params = problem.in_row_order({**(params or {}), **more_params})
     arrays = {param.name for param in method.spec.params if param.kind is np.ndarray}
     params |= {name: np.asarray(params[name]) for name in arrays if type(params.get(name)) is list}

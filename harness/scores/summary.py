@@ -209,12 +209,14 @@ def score_stability(
         found = stability(
             method, x, seed=seed, fit=fit, time_limit=time_limit, params=params, **options
         )
+        has_pac = found.refits.shape[1] <= _LARGEST_CONSENSUS
+        no_pac = [] if has_pac else [f"PAC is left out above {_LARGEST_CONSENSUS:,} rows."]
         columns = {
             "stability": found.mean,
             "stability_ari": found.ari,
-            "stability_pac": found.pac if found.refits.shape[1] <= _LARGEST_CONSENSUS else None,
+            "stability_pac": found.pac if has_pac else None,
             "stability_failed": found.n_failed,
-            "notes": found.warnings[:1],
+            "notes": [*found.warnings[:1], *no_pac],
         }
         details: dict[str, Any] = {"jaccard": found.jaccard.rename("jaccard").reset_index()}
         if fit is not None and fit.labels is not None:

@@ -150,6 +150,11 @@ def test_intersection_level_is_the_published_row_purity():
     assert found.intersection["partner"].tolist() == [1, 3, 1]
 
 
+def test_more_refits_than_memory_holds_are_refused():
+    with pytest.raises(op.InputError, match="past the limit"):
+        op.stability("py:hclust", blobs(30, 2), k=2, n_subsamples=10**10, seed=0)
+
+
 def test_labelings_are_compared_on_the_rows_they_share():
     a = pd.Series([1, 1, 2, 2, 3], list("vwxyz"))
     found = [op.agreement(a, other) for other in (-a[::-1][1:], a * 0)]
