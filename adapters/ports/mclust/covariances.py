@@ -44,18 +44,24 @@ class Covariances(NamedTuple):
         Each has a determinant of ±1. None stands for the identity.
     volumes, shapes : ndarray or None
         Where an iterated M step stopped, and so where the next one starts.
+    roots : ndarray or None
+        The Cholesky factors that gave `axes`. Near singularity, inverting those would lose digits.
     """
 
     variances: Floats
     axes: Floats | None = None
     volumes: Floats | None = None
     shapes: Floats | None = None
+    roots: Floats | None = None
 
     def matrices(self, k: int) -> Floats:
         """The covariance matrices of a model with axes."""
         assert self.axes is not None
-        back = np.linalg.inv(self.axes)
-        matrices = back.transpose(0, 2, 1) @ (self.variances[:, :, None] * back)
+        if self.roots is not None:
+            matrices = self.roots @ self.roots.transpose(0, 2, 1)
+        else:
+            back = np.linalg.inv(self.axes)
+            matrices = back.transpose(0, 2, 1) @ (self.variances[:, :, None] * back)
         return np.broadcast_to(matrices, (k, *matrices.shape[1:])).copy()
 
 
@@ -74,7 +80,8 @@ def estimate(model: str, moments: Moments, before: Covariances | None) -> Covari
 def from_roots(roots: Floats) -> Covariances:
     """The covariances L Lᵀ of lower triangular `roots`."""
     diagonals = roots.diagonal(axis1=1, axis2=2)
-    return Covariances(diagonals * diagonals, inverse_transposes(roots / diagonals[:, None, :]))
+    axes = inverse_transposes(roots / diagonals[:, None, :])
+    return Covariances(diagonals * diagonals, axes, roots=roots)
 
 
 def _spherical(model: str, moments: Moments, before: Covariances | None) -> Covariances:
