@@ -85,10 +85,15 @@ def judge_by_rules(
         comparison = replace(comparison, movement=movement)
         if all(_is_within(one, movement) for one in comparison.failures):
             return replace(comparison, verdict=Verdict.UNDECIDABLE)
-        near = (_is_within(one, movement, _OUT_OF_REACH) for one in comparison.failures)
-        if rounds >= FIRST_ROUNDS and not any(near):
+        if rounds >= FIRST_ROUNDS and not _may_reach(comparison.failures, movement):
             break
     return comparison
+
+
+def _may_reach(failures: Iterable[FieldResult], movement: Mapping[str, float]) -> bool:
+    """A field that has not moved yet, such as labels, may still jump if the others are near."""
+    near = [_is_within(one, movement, _OUT_OF_REACH) for one in failures if movement.get(one.name)]
+    return bool(near) and all(near)
 
 
 def _is_within(failure: FieldResult, movement: Mapping[str, float], times: float = 1) -> bool:

@@ -6,14 +6,17 @@ docs/parity.md explains them under the same names.
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import svd
 from scipy.spatial.distance import cdist
 
 import omiparity as op
 from omiparity.adapters.problem import Problem
+from omiparity.adapters.r.values import RList
 from omiparity.adapters.views import View, Views
 from omiparity.core.fit import Fit
 from omiparity.parity.comparison import compare_fits
 from tests.at_large.sweep import Trial
+from tests.support import in_r
 
 EPSILON = np.finfo(float).eps
 
@@ -177,6 +180,39 @@ def tied_scores(trial):
     return "k" in params and np.array_equal(ours.labels, theirs.labels)
 
 
+def singular_signs(trial):
+    """R's LAPACK starts elsewhere than SciPy's. From SciPy's start, R finds the port's weights."""
+    if not trial.both_answered:
+        return False
+    params, ours = trial.ours.params, trial.ours.values
+    views = [view.numbers for view in trial.case.problem.views.parts.values()]
+    if params["standardize"]:
+        views = [in_r("function(x) scale(x)", x) for x in views]
+    count = len(ours["cors"])
+    starts = [svd(x, full_matrices=False)[2][:count].T for x in views]
+    own = [in_r("function(x) svd(x)$v", x)[:, :count] for x in views]
+    if np.allclose(np.vstack(starts), np.vstack(own), rtol=0, atol=1e-6):
+        return False
+    penalty = np.array([params["penalty"] or min(4, x.shape[1] ** 0.5) for x in views])
+    code = """function(x, ws, ...) do.call(rbind, PMA::MultiCCA(
+      x, ws = ws, ncomponents = ncol(ws[[1]]), trace = FALSE, standardize = FALSE, ...)$ws)"""
+    options = {"penalty": penalty, "niter": params["niter"], "packages": ["PMA"]}
+    weights = in_r(code, RList(views), RList(starts), **options)
+    # Its bisection stops at 1e-6, and so bounds what rounding can do to late components.
+    return np.allclose(ours["ws"], weights, rtol=0, atol=1e-6)
+
+
+def collinear(trial):
+    """The columns are dependent, and only the likelihood of the one Gaussian differs."""
+    x = trial.case.problem.numbers
+    return (
+        trial.both_answered
+        and trial.theirs.values["modelName"] == "XXX"
+        and np.linalg.matrix_rank(x - x.mean(axis=0)) < np.count_nonzero(np.ptp(x, axis=0))
+        and _failing(trial) <= {"loglik", "bic", "icl", "BIC"}
+    )
+
+
 def _scaled(data, factor):
     if isinstance(data, Views):
         views = (View(_scaled(one.data, factor), one.rows) for one in data.parts.values())
@@ -220,6 +256,8 @@ CAUSES = {
     "endless search": (("skmeans",), endless_search),
     "too few directions": (("skmeans",), too_few_directions),
     "tied scores": (("mcca",), tied_scores),
+    "singular signs": (("mcca",), singular_signs),
+    "collinear": (("Mclust",), collinear),
     "last bit": (("Mclust", "mcca", "snf", "spectral", "kpca", "isoMDS"), undecidable),
     "decomposition": (("Mclust", "mcca", "snf", "spectral"), decomposition),
 }

@@ -62,7 +62,10 @@ def matrices_for(name):
 
 
 def forms(name, matrix):
-    return TOO_SLOW.get(name, {}).get(matrix, ("whole",))
+    chosen = TOO_SLOW.get(name, {}).get(matrix, ("whole",))
+    # On most matrices kpca's default sigma gives nearly the identity, whose axes show little.
+    wider = name == "kpca" and chosen == ("whole",) and "kernel" not in matrix
+    return (*chosen, "wide kernel") if wider else chosen
 
 
 def _mended(tables):
@@ -75,7 +78,7 @@ def _mended(tables):
 
 
 def real_case(name, matrix, form="whole", *, mended=False):
-    """`form` is "whole", "transposed", "components" or a number of evenly spaced rows."""
+    """`form` is "whole", "transposed", "components", "wide kernel" or a number of rows."""
     takes, params = find_method(f"r:{name}").spec.takes, dict(PARAMS.get(name, {}))
     names = _cohort(matrix) if Takes.VIEWS in takes else [matrix]
     tables = [_table(one).T if form == "transposed" else _table(one) for one in names]
@@ -100,5 +103,7 @@ def real_case(name, matrix, form="whole", *, mended=False):
         params |= {"neighbours": 5}
     if name == "mcca" and "pins" in matrix:  # principal component scores
         params |= {"standardize": False}
+    if form == "wide kernel":
+        params |= {"sigma": 0.5 / x.var().sum(), "dims": 5}
     label = f"{matrix}, {f'{form} rows' if isinstance(form, int) else form}{', mended' * mended}"
     return Case(label, as_problem(x, y), params, (1,))

@@ -11,7 +11,7 @@ from omiparity.parity.comparison import compare_fits
 from tests.at_large.causes import cause_of
 from tests.at_large.generated import generated_case
 from tests.at_large.sweep import Trial
-from tests.support import assert_parity, blobs
+from tests.support import assert_parity, blobs, real_table
 
 
 @pytest.mark.live_r
@@ -25,6 +25,13 @@ def test_zero_axes_stay_zero_far_from_the_origin():
     fit = op.fit("py:kpca", x, kernel="vanilladot", dims=22)
     assert fit.embedding[:, 0].all()
     assert not fit.embedding[:, 1:].any()
+
+
+def test_mclust_gives_the_covariance_of_dependent_columns():
+    x = real_table("tcga_acc_mini/mutation").to_numpy(float)
+    x = x[:, x.any(axis=0)]
+    fit = op.fit("py:Mclust", x, k=1, modelNames="VVV")
+    assert np.allclose(fit.values["sigma"][0], np.cov(x.T, bias=True), rtol=0, atol=1e-14)
 
 
 @pytest.mark.live_r("kernlab", "MASS", "mclust")
