@@ -1,14 +1,22 @@
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.cluster import hierarchy
+from sklearn import metrics
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.neighbors import NearestCentroid
 
 import omiparity as op
+from omiparity.scores import kaplan_meier
+from tests.benchmarks.conftest import command
 from tests.scores.cohorts import cohort, one_death_time
 from tests.support import blobs, call_r
 
+TABLE = "Scores"
 B = 100_000
 
 
@@ -31,7 +39,7 @@ def test_logrank(race, n, k, goal):
     coin = """function(t, e, g, B) coin::pvalue(coin::logrank_test(survival::Surv(t, e) ~ factor(g),
                 distribution = coin::approximate(nresample = B)))[1]"""
     peers = {
-        "survdiff loop, scaled from 200": scaled(partial(in_r, loop, *data), B / 200),
+        "`survdiff` loop, scaled from 200": scaled(partial(in_r, loop, *data), B / 200),
         "coin": partial(in_r, coin, *data, B),
     }
     ours = partial(op.logrank, *data, seed=0, n_resamples=B)
@@ -74,9 +82,137 @@ def test_stability(race, n, p, goal):
     assert race(f"10 subsamples of `hclust`, {n} × {p:,}", ours, peers, ("R", goal)).n_failed == 0
 
 
-def test_tail(within):
+def test_tail(race):
     data, exact = one_death_time(600, 300, 200, 138)
-    test = within(
-        "A log-rank p-value near 1e-10, 600 patients", partial(op.logrank, *data, seed=0), 5
-    )
-    assert exact / 2 < test.pvalue < 2 * exact
+    work = "A log-rank p-value near 1e-10, 600 patients"
+    assert exact / 2 < race(work, partial(op.logrank, *data, seed=0), goal=5.0).pvalue < 2 * exact
+
+
+@pytest.mark.parametrize(("n", "k"), [(40, 3), (600, 5), (6000, 5)])
+def test_command(race, tmp_path, n, k):
+    rng, ids = np.random.default_rng(0), pd.Index([f"p{i}" for i in range(n // k * k)], name="id")
+    time, event, labels = cohort([n // k] * k)
+    tables = {
+        "labels": {"cluster": labels},
+        "survival": {"time": time, "event": event},
+        "clinical": {"age": rng.normal(60, 9, len(ids)), "grade": rng.choice([*"abc"], len(ids))},
+    }
+    for name, columns in tables.items():
+        pd.DataFrame(columns, ids).to_csv(tmp_path / f"{name}.csv")
+    words = ["score", "labels.csv", "--survival", "survival.csv", "--clinical", "clinical.csv"]
+    ours = partial(command, *words, cwd=tmp_path)
+    done = race(f"`omiparity score`, {len(ids):,} patients", ours, memory=False)
+    assert b"Hazard ratio" in done.stdout
+
+
+# Patients, clusters, and the digits that times and measurements are rounded to.
+SHAPES = {
+    "tiny": (39, 3, 6),
+    "usual": (600, 5, 6),
+    "10×": (6000, 5, 6),
+    "tied": (600, 5, 0),
+    "k 2": (600, 2, 6),
+    "k 200": (1000, 200, 6),
+}
+
+
+def r_peer(code, *data, package="survival"):
+    return partial(call_r, code, *data, packages=(package,))
+
+
+def permuted_logrank(data, x):
+    coin = """function(t, e, g) coin::pvalue(coin::logrank_test(survival::Surv(t, e) ~ factor(g),
+                distribution = coin::approximate(nresample = 2000)))[1]"""
+    return partial(op.logrank, *data, seed=0, n_resamples=2000), r_peer(coin, *data, package="coin")
+
+
+def conditional_logrank(data, x):
+    return partial(op.logrank, *data, seed=0, n_resamples=1000, conditional=True), None
+
+
+def best_of_search(data, x):
+    labelings = {j: data[2][np.argsort(x[:, j])] for j in range(2)}
+    known = dict.fromkeys(labelings, (0.2, 0.19, 0.21))
+    return partial(op.best_of_search, *data[:2], labelings, seed=0, known=known), None
+
+
+def enrichment(data, x):
+    clinical = pd.DataFrame({"size": x[:, 0], "grade": np.where(x[:, 1] > 0, "high", "low")})
+    r = """function(x, v, g) c(chisq.test(v, g, simulate.p.value = TRUE, B = 2000)$p.value,
+             coin::pvalue(coin::kruskal_test(x ~ factor(g),
+               distribution = coin::approximate(nresample = 2000)))[1])"""
+    peer = r_peer(r, x[:, 0], 1.0 * (x[:, 1] > 0), data[2], package="coin")
+    return partial(op.enrichment, clinical, data[2], seed=0, n_resamples=2000), peer
+
+
+def curves(data, x):
+    r = "function(t, e, g) survival::survfit(survival::Surv(t, e) ~ g)$surv"
+    return partial(kaplan_meier, *data), r_peer(r, *data)
+
+
+def cox(data, x):
+    r = """function(t, e, g) { y <- survival::Surv(t, e); summary(survival::survfit(y ~ g))$table
+             summary(survival::coxph(y ~ factor(g)))$conf.int[, 1] }"""
+    return partial(op.cluster_survival, *data), r_peer(r, *data)
+
+
+def stability(data, x):
+    r = """function(x, k) fpc::clusterboot(x, B = 2, bootmethod = "subset", count = FALSE, seed = 1,
+             subtuning = round(0.8 * nrow(x)), clustermethod = fpc::hclustCBI, k = k,
+             method = "complete", scaling = FALSE)$subsetmean"""
+    k = int(data[2].max())
+    ours = partial(op.stability, "py:hclust", x, k=k, seed=1, n_subsamples=2)
+    return ours, r_peer(r, x, k, package="fpc")
+
+
+def silhouette(data, x):
+    return partial(op.silhouette, x, data[2]), partial(metrics.silhouette_samples, x, data[2])
+
+
+def agreement(data, x):
+    pair = data[2], data[2][np.argsort(x[:, 0])]
+    scores = metrics.adjusted_rand_score, metrics.normalized_mutual_info_score
+    return partial(op.agreement, *pair), lambda: [score(*pair) for score in scores]
+
+
+def cophenetic(data, x):
+    methods = "average", "single"
+    trees = [op.fit("py:hclust", x, method=method) for method in methods]
+    theirs = [hierarchy.linkage(x, method) for method in methods]
+    ours = partial(op.cophenetic_correlation, *trees)
+    return ours, lambda: np.corrcoef([hierarchy.cophenet(tree) for tree in theirs])
+
+
+def cross_validation(data, x):
+    model, folds = NearestCentroid(), StratifiedKFold(5, shuffle=True, random_state=0)
+    theirs = partial(cross_val_predict, model, x, data[2], cv=folds)
+    return partial(op.cross_validate, model, x, data[2]), theirs
+
+
+SCORES = {
+    permuted_logrank: "`logrank`, 2,000 permutations (coin)",
+    conditional_logrank: "`logrank`, conditional, 1,000 permutations",
+    best_of_search: "`best_of_search`, min-p of 2 labelings",
+    enrichment: "`enrichment`, 2 variables, 2,000 permutations (R, coin)",
+    curves: "Kaplan–Meier curves (`survfit`)",
+    cox: "`cluster_survival` (`survfit`, `coxph`)",
+    stability: "`stability` of `hclust`, 2 subsamples (fpc)",
+    silhouette: "`silhouette` (scikit-learn)",
+    agreement: "`agreement` (scikit-learn)",
+    cophenetic: "`cophenetic_correlation` (SciPy)",
+    cross_validation: "`cross_validate` of nearest centroids (scikit-learn)",
+}
+TOO_LONG = {(best_of_search, "k 200")}  # a permutation costs the cube of k
+
+
+@pytest.mark.live_r("survival", "coin", "fpc")
+@pytest.mark.parametrize(
+    ("score", "shape"), [pair for pair in product(SCORES, SHAPES) if pair not in TOO_LONG]
+)
+def test_shapes(race, score, shape):
+    n, k, digits = SHAPES[shape]
+    x = np.random.default_rng(1).normal(size=(n, 10)).round(digits)
+    ours, peer = score(cohort([n // k] * k, digits=digits), x)
+    table = "Scores by shape, beside the peer in brackets"
+    found = race(SCORES[score], ours, peer and {"peer": peer}, table=table, column=shape)
+    assert found is not None
