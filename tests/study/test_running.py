@@ -111,7 +111,7 @@ def test_a_broken_run_resumes_to_the_same_scores(sweep, tmp_path, monkeypatch):
             op.read_results(out)
 
     def full_disk(path, content):
-        path.with_name(".half.partial").write_text(content[:10])
+        path.with_name(".half.partial").write_bytes(content[:10])
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
