@@ -15,8 +15,8 @@ from omiparity.adapters.r.values import RList
 from omiparity.adapters.views import View, Views
 from omiparity.core.fit import Fit
 from omiparity.parity.comparison import compare_fits
-from tests.at_large.sweep import Trial
-from tests.support import in_r
+from tests.at_large.sweep import TIME_LIMIT, Trial
+from tests.support import call_r, in_r
 
 EPSILON = np.finfo(float).eps
 
@@ -158,8 +158,16 @@ def flat_start(trial):
     )
 
 
-def endless_search(trial):
-    return "did not settle" in str(trial.theirs) and isinstance(trial.ours, Fit)
+def slow_search(trial):
+    """r:skmeans stopped at its CPU limit. Without that, R ends with the port's answer."""
+    if "did not settle" not in str(trial.theirs) or not isinstance(trial.ours, Fit):
+        return False
+    code = """function(x, k, method, weights, ...) skmeans::skmeans(x, k, method,
+      weights = if (is.null(weights)) 1 else c(weights), control = list(...))$cluster"""
+    options = {"seed": trial.ours.seed, "packages": ["skmeans"], "time_limit": TIME_LIMIT}
+    answer = call_r(code, trial.case.problem.numbers, **trial.ours.params, **options)
+    same = np.array_equal(answer.value, trial.ours.labels)
+    return same and answer.next_runif == trial.ours.next_runif
 
 
 def too_few_directions(trial):
@@ -213,6 +221,15 @@ def collinear(trial):
     )
 
 
+def zero_mean(trial):
+    """The data are centred, so that one Gaussian's mean is nothing but rounding."""
+    x = trial.case.problem.numbers
+    return _failing(trial) == {"mean"} and all(
+        np.abs(fit.values["mean"]).max() <= len(x) * EPSILON * np.abs(x).max()
+        for fit in (trial.ours, trial.theirs)
+    )
+
+
 def _scaled(data, factor):
     if isinstance(data, Views):
         views = (View(_scaled(one.data, factor), one.rows) for one in data.parts.values())
@@ -253,11 +270,12 @@ CAUSES = {
     "inexact kernel": (("kpca",), inexact_kernel),
     "classical start": (("isoMDS",), classical_start),
     "flat start": (("isoMDS",), flat_start),
-    "endless search": (("skmeans",), endless_search),
+    "slow search": (("skmeans",), slow_search),
     "too few directions": (("skmeans",), too_few_directions),
     "tied scores": (("mcca",), tied_scores),
     "singular signs": (("mcca",), singular_signs),
     "collinear": (("Mclust",), collinear),
+    "zero mean": (("Mclust",), zero_mean),
     "last bit": (("Mclust", "mcca", "snf", "spectral", "kpca", "isoMDS"), undecidable),
     "decomposition": (("Mclust", "mcca", "snf", "spectral"), decomposition),
 }

@@ -33,7 +33,7 @@ _LARGE = [
     *(f"tcga_brca_jive/{one}" for one in ("expression", "methylation", "mirna")),
     "tcga_lgg_coala/mirna",
 ]
-# What stands in for a matrix on which R would take over about 90 s.
+# What stands in for a matrix on which R would take a minute or more, mostly far more.
 TOO_SLOW = {
     "cmdscale": _BY_PAIRS,
     "kpca": _BY_PAIRS,
