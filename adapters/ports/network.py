@@ -7,7 +7,7 @@ its bias, the hidden units, then with skip connections the inputs.
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ _SATURATED = 15.0  # beyond this, nnet's logistic is exactly 0 or 1
 _TINY = 1e-80  # keeps the entropy finite at a saturated output
 _IMPOSSIBLE = 1000.0  # the loss of an observed class that has probability 0
 _BRIEF_ITERATION = 100_000  # operations, beside which the interpreter's share matters
+_FIRST = cast(int, np.int64(0))  # a literal 0 would compile each kernel a second time
 _EXP = 20  # the cost of an exponential, in operations
 
 
@@ -145,8 +146,8 @@ def _train_compiled(net: _Training, start: Floats, stopping: tuple[int, float, f
 def _value(net: _Training, point: Floats) -> float:
     for place in range(len(point)):
         net.weights[net.free[place]] = point[place]
-    first, n = np.int64(0), len(net.cases)  # a literal 0 would compile the layers a second time
-    _forward(net.lower, net.upper, net.output, net.sources, net.middle, net.outputs, first, n)
+    n = len(net.cases)
+    _forward(net.lower, net.upper, net.output, net.sources, net.middle, net.outputs, _FIRST, n)
     return _loss(net.output, net.outputs, net.targets, net.cases, net.weights, net.decay)
 
 
@@ -159,9 +160,8 @@ def _gradient(net: _Training) -> Floats:
     for row in range(len(net.cases)):
         for unit in range(1, 1 + len(net.lower)):
             net.middle_by_row[row, unit] = net.middle[unit, row]
-    first = np.int64(0)
-    _add_product(net.hidden_errors, net.sources_by_row, net.lower_slopes, first, len(net.sources))
-    _add_product(net.errors, net.middle_by_row, net.upper_slopes, first, len(net.middle))
+    _add_product(net.hidden_errors, net.sources_by_row, net.lower_slopes, _FIRST, len(net.sources))
+    _add_product(net.errors, net.middle_by_row, net.upper_slopes, _FIRST, len(net.middle))
     gradient = np.empty(len(net.free))
     for place in range(len(gradient)):
         gradient[place] = net.slopes[net.free[place]]
