@@ -5,10 +5,10 @@ from math import exp, sqrt
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import inlined, lean_kernel
+from omiparity.scores.hypergeometric import log_factorials
 from omiparity.scores.resampling import STEP, Codes, Draw, scrambled, shuffled
 
 
@@ -46,11 +46,11 @@ def chi_squared(table: Ints, key: np.uint64) -> Association:
     # In order of size, the draws do not depend on names, and the largest cells need none.
     rows, columns = np.sort(rows), np.sort(columns)
     mean = np.outer(rows, columns) / n
-    log_factorials, reciprocals = gammaln(np.arange(n + 1) + 1.0), 1 / np.arange(1.0, n + 3)
+    logs, reciprocals = log_factorials(n), 1 / np.arange(1.0, n + 3)
 
     def draw(first: int, count: int) -> Floats:
         out, left = np.empty(count), np.empty_like(columns)
-        _tables(rows, columns, mean, 1 / mean, log_factorials, reciprocals, key, first, left, out)
+        _tables(rows, columns, mean, 1 / mean, logs, reciprocals, key, first, left, out)
         return out
 
     return Association(
@@ -136,7 +136,7 @@ def _tables(
     columns: Ints,
     expected: Floats,
     weights: Floats,
-    log_factorials: Floats,
+    logs: Floats,
     reciprocals: Floats,
     key: np.uint64,
     first: int,
@@ -148,7 +148,7 @@ def _tables(
         state = scrambled(key + np.uint64(first + index) * STEP)
         for column in range(len(columns)):
             left[column] = columns[column]
-        unplaced, total = len(log_factorials) - 1, 0.0
+        unplaced, total = len(logs) - 1, 0.0
         for row in range(len(rows)):
             wanted, pool = rows[row], unplaced
             unplaced -= wanted
@@ -158,9 +158,7 @@ def _tables(
                 if cell > 0 and pool > 0 and unplaced > 0:
                     state += STEP
                     uniform = np.int64(scrambled(state) >> np.uint64(11)) * 2.0**-53
-                    cell = _hypergeometric(
-                        left[column], pool, wanted, uniform, log_factorials, reciprocals
-                    )
+                    cell = _hypergeometric(left[column], pool, wanted, uniform, logs, reciprocals)
                 wanted -= cell
                 left[column] -= cell
                 gap = cell - expected[row, column]

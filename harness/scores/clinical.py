@@ -9,7 +9,7 @@ from warnings import warn
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+import scipy
 
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, RefusalError, listing, unknown_name
@@ -138,7 +138,7 @@ def enrichment(
             "pvalue_low": found.interval[0],
             "pvalue_high": found.interval[1],
             "n_resamples": found.n_resamples,
-            "pvalue_asymptotic": chdtrc(test.df, test.statistic),
+            "pvalue_asymptotic": scipy.special.chdtrc(test.df, test.statistic),
         }
     adjusted = _adjusted(np.array([rows[name]["pvalue"] for name in tests]), correction)
     for name, pvalue in zip(tests, adjusted, strict=True):
@@ -191,6 +191,4 @@ def _association(values: "pd.Series[Any]", clusters: Any, key: np.uint64) -> Ass
 def _adjusted(pvalues: Floats, correction: str) -> Floats:
     if correction == "bonferroni" or not len(pvalues):
         return np.minimum(pvalues * len(pvalues), 1.0)
-    from scipy.stats import false_discovery_control
-
-    return np.asarray(false_discovery_control(pvalues), np.float64)
+    return np.asarray(scipy.stats.false_discovery_control(pvalues), np.float64)

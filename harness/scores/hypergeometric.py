@@ -4,14 +4,14 @@ from math import exp, log, log1p
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import inlined, kernel
 
 
 def log_factorials(total: int) -> Floats:
-    return np.asarray(gammaln(np.arange(total + 1) + 1.0))
+    return np.asarray(scipy.special.gammaln(np.arange(total + 1) + 1.0))
 
 
 def log_pvalues(hits: Any, marked: Any, drawn: Any, total: int) -> Floats:

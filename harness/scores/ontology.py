@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.sparse import csr_array
-from scipy.special import xlogy
 
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import threaded_map
@@ -104,8 +104,6 @@ def coherence(
     min_matched : float
         The least share of the genes that the annotations must know.
     """
-    from scipy.stats import false_discovery_control
-
     if not (isinstance(n_resamples, int) and 2 <= n_resamples <= 100_000 and 0 < alpha < 1):
         raise InputError("n_resamples must be from 2 to 100,000, and alpha between 0 and 1.")
     background = Background.of(labels, annotations, min_matched)
@@ -119,7 +117,7 @@ def coherence(
             "No term below the roots has at least two of the genes, and not all of them."
         )
     matrix, marked = background.matrix[:, tested], counts[tested].astype(np.int64)
-    xlogx: Floats = np.asarray(xlogy(np.arange(n + 1), np.arange(n + 1)), np.float64)
+    xlogx: Floats = np.asarray(scipy.special.xlogy(np.arange(n + 1), np.arange(n + 1)), np.float64)
     fixed = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), marked
     factorials = log_factorials(n)
 
@@ -141,7 +139,7 @@ def coherence(
     terms = _term_table(background, matrix, marked, annotations.terms.iloc[tested])
     names = pd.Index(background.clusters, name="cluster")
     clusters = terms.drop_duplicates("cluster").set_index("cluster").reindex(names)
-    adjusted = false_discovery_control(calibrated)
+    adjusted = scipy.stats.false_discovery_control(calibrated)
     clusters = clusters.assign(
         size=sizes, calibrated=calibrated, adjusted=adjusted, enriched=adjusted <= alpha
     )

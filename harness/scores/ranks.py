@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, stdtrit
+import scipy
 
 from omiparity.core.arrays import Floats
 
@@ -35,7 +35,9 @@ def mean_ranks(ranks: pd.DataFrame) -> pd.DataFrame:
     """From data sets × methods: ``mean_rank`` and, from five data sets on, its 95% t interval."""
     n, k = ranks.shape
     mean = ranks.mean()
-    half = ranks.sem() * float(stdtrit(n - 1, 0.975)) if n >= FEWEST_DATASETS else np.nan
+    half = (
+        ranks.sem() * float(scipy.special.stdtrit(n - 1, 0.975)) if n >= FEWEST_DATASETS else np.nan
+    )
     ends = {"low": (mean - half).clip(1, k), "high": (mean + half).clip(1, k)}
     return pd.DataFrame({"mean_rank": mean, **ends, "n_datasets": n})
 
@@ -48,4 +50,4 @@ def friedman(ranks: pd.DataFrame) -> Friedman | None:
     centred = ranks.to_numpy(np.float64) - (k + 1) / 2
     spread = (centred**2).sum()
     statistic = float((k - 1) * (centred.sum(axis=0) ** 2).sum() / spread) if spread else 0.0
-    return Friedman(statistic, k - 1, float(chdtrc(k - 1, statistic)))
+    return Friedman(statistic, k - 1, float(scipy.special.chdtrc(k - 1, statistic)))

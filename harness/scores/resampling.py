@@ -11,8 +11,8 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import inlined, lean_kernel, n_threads, threaded_map
@@ -69,8 +69,8 @@ def counted(n_extreme: int, n_resamples: int) -> PValue:
 def binomial_interval(hits: int, trials: int, level: float = 0.95) -> tuple[float, float]:
     """Clopper and Pearson's interval."""
     tail = (1 - level) / 2
-    low = betaincinv(hits, trials - hits + 1, tail) if hits else 0.0
-    high = betaincinv(hits + 1, trials - hits, 1 - tail) if hits < trials else 1.0
+    low = scipy.special.betaincinv(hits, trials - hits + 1, tail) if hits else 0.0
+    high = scipy.special.betaincinv(hits + 1, trials - hits, 1 - tail) if hits < trials else 1.0
     return float(low), float(high)
 
 

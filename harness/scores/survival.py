@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+import scipy
 
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.errors import InputError, RefusalError
@@ -129,7 +129,7 @@ def logrank(
         **asdict(found),
         statistic=observed,
         df=df,
-        pvalue_asymptotic=float(chdtrc(df, observed)),
+        pvalue_asymptotic=float(scipy.special.chdtrc(df, observed)),
         clusters=patients.clusters,
         sizes=np.bincount(patients.codes),
         observed=np.bincount(patients.codes, risk.observed[0]).astype(float),

@@ -10,7 +10,7 @@ from math import exp, sqrt
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import lean_kernel, threaded_map
@@ -59,7 +59,7 @@ def _mean_and_factor(estimates: Floats) -> tuple[float, float]:
     # The estimates are skewed, so a nominal 99% is what covers 95% of the time.
     mean, n = float(estimates.mean()), len(estimates)
     error = float((estimates / mean).std(ddof=1)) / sqrt(n)
-    return mean, exp(float(stdtrit(n - 1, 0.995)) * error)
+    return mean, exp(float(scipy.special.stdtrit(n - 1, 0.995)) * error)
 
 
 def _climb(risk: Risk, codes: Codes, observed: float, key: np.uint64) -> tuple[float, float]:
