@@ -122,7 +122,7 @@ def statistic(
             for b in range(a + 1, k):
                 share = pairs[a, b] / pivot
                 sums[b] += share * sums[a]
-                for c in range(b + 1, k):
+                for c in range(np.uint64(b + 1), np.uint64(k)):  # unsigned, so it fills lanes
                     pairs[b, c] += share * pairs[a, c]
     return total, rank
 
