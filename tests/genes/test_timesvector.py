@@ -137,7 +137,7 @@ def test_bad_input(small, spoil, params, cause):
 def test_the_command_accounts_for_every_gene_and_reads_its_own_clusters(small, tmp_path):
     genes, out = tmp_path / "genes.txt", tmp_path / "out"
     named = small.rename(lambda gene: f"x{gene}").rename_axis("GeneID")
-    named.to_csv(genes, sep="\t", lineterminator="\t\n")
+    genes.write_text(named.to_csv(sep="\t").replace("\n", "\t\n"))
     result = command("-g", genes, "-c", 3, "-t", 4, "-d", "m", "-k", 4, "-o", out, "--json")
     assert result.exit_code == 0, result.output
     types = json.loads(result.stdout)["types"]
