@@ -25,22 +25,22 @@ _BY_PAIRS = {ENDOTOXIN: ("transposed", 500), YEAST: ("transposed", 500)}
 _TALL_COHORTS = ("blca", "kirc", "luad", "skcm", "stad", "ucec")
 _TALL = [
     *(f"subtypegan_published/{one}/mirna" for one in _TALL_COHORTS),
-    "tcga_lgg_coala/protein",
     "yeast_cellcycle_spellman/expression",
 ]
 _LARGE = [
     *_TALL,
     *(f"tcga_brca_jive/{one}" for one in ("expression", "methylation", "mirna")),
-    "tcga_lgg_coala/mirna",
+    "tcga_gbm_cancersubtypes/expression",
+    "tcga_gbm_sure/copy_number",
+    "tcga_gbm_sure/expression",
 ]
-# What stands in for a matrix on which R would take a minute or more, mostly far more.
+# What stands in for a matrix on which R would take over about 90 s.
 TOO_SLOW = {
-    "cmdscale": _BY_PAIRS,
-    "kpca": _BY_PAIRS,
+    "cmdscale": {YEAST: ("transposed", 500)},
+    "kpca": _BY_PAIRS | {ENDOTOXIN: ("transposed", 500, "wide kernel")},
     "isoMDS": _BY_PAIRS,
     "spectral": _BY_PAIRS,
     "snf": _BY_PAIRS,
-    "mcca": {YEAST: ("transposed", 500)},
     "Mclust": {ENDOTOXIN: (45,), YEAST: (300,)} | dict.fromkeys(_TALL, ("transposed", 60)),
     "pdfCluster": dict.fromkeys([ENDOTOXIN, YEAST], ("transposed", 60))
     | dict.fromkeys(_LARGE, ("components", 60)),
