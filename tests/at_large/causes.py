@@ -193,6 +193,8 @@ def singular_signs(trial):
     if not trial.both_answered:
         return False
     params, ours = trial.ours.params, trial.ours.values
+    if not any(one.name == "ws" and one.difference > 1e-5 for one in trial.comparison.failures):
+        return False  # rounding alone goes that far
     views = [view.numbers for view in trial.case.problem.views.parts.values()]
     if params["standardize"]:
         views = [in_r("function(x) scale(x)", x) for x in views]
