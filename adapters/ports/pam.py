@@ -15,7 +15,7 @@ from omiparity.adapters.numerics.means import r_mean
 from omiparity.adapters.numerics.pairs import pair_offset
 from omiparity.adapters.ports.silhouette import mean_distances
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import kernel, lean_kernel, n_threads, threaded_map
+from omiparity.core.compiled import inlined, kernel, lean_kernel, n_threads, threaded_map
 
 _EPSILON = np.finfo(np.float64).eps
 _BLOCK = 32  # candidates priced together
@@ -55,54 +55,40 @@ class Medoids:
         self.condensed, self.n = condensed, n
         self.largest = max(float(condensed.max()), 0.0)
         self.beyond = self.largest * 1.1 + 1.0  # R's distance to a medoid that is not there
-        self._rows = np.arange(n)
-        self._offsets = self._rows * (2 * n - self._rows - 3) // 2 - 1
 
-    def distances_to(self, row: int) -> Floats:
-        start = self._offsets[row]
-        earlier = self.condensed[self._offsets[:row] + row]
-        return np.concatenate([earlier, [0.0], self.condensed[start + row + 1 : start + self.n]])
+    def _rank(self, medoids: Ints) -> tuple[Floats, Floats, Ints]:
+        """Each row's distance to its nearest and second medoid, and the nearest one's place."""
+        nearest, second = np.full((2, self.n), self.beyond)
+        owners = np.zeros(self.n, np.int64)
+        _count_in(self.condensed, medoids, nearest, second, owners)
+        return nearest, second, owners
 
     def build(self, k: int) -> Ints:
         """Add, `k` times, the row that lowers the sum most. Of equals, the last."""
-        medoids: list[int] = []
-        nearest, owners = np.full(self.n, self.beyond), np.zeros(self.n, np.int64)
-        for _ in range(k):
+        medoids = np.empty(k, np.int64)
+        nearest, second, owners = self._rank(medoids[:0])
+        for step in range(k):
             change = self._prices(nearest, nearest, owners, 0)[0]
-            change[medoids] = np.inf
-            medoids.append(self.n - 1 - int(change[::-1].argmin()))
-            nearest = np.minimum(nearest, self.distances_to(medoids[-1]))
-        return np.array(medoids)
+            change[medoids[:step]] = np.inf
+            medoids[step] = self.n - 1 - change[::-1].argmin()
+            _count_in(self.condensed, medoids[step : step + 1], nearest, second, owners)
+        return medoids
 
     def improve(self, start: Ints, swap: bool) -> Solution:
         """Make the best swap until none helps."""
-        rows = {int(medoid): self.distances_to(medoid) for medoid in start}
-        total = before = np.min(list(rows.values()), axis=0).cumsum()[-1]
-        while swap and (best := self._best_swap(rows, -16 * _EPSILON * abs(total))):
-            change, entering, leaving = best
-            del rows[leaving]
-            rows[entering] = self.distances_to(entering)
-            total += change
-        return Solution(np.array(sorted(rows)), np.array([before, total]) / self.n)
-
-    def _best_swap(self, rows: dict[int, Floats], limit: float) -> tuple[float, int, int] | None:
-        medoids = sorted(rows)
-        nearest, second = np.full((2, self.n), self.beyond)
-        owners = np.zeros(self.n, np.int64)
-        for place, medoid in enumerate(medoids):
-            _rank(rows[medoid], place, nearest, second, owners)
-        gains, losses = self._prices(nearest, second, owners, len(medoids))
-        gains[gains == 0] = np.inf  # the medoids, and any row that is nearer to none
-        slack, least = 4 * self.n * _EPSILON, losses.min(axis=0)
-        ceiling = min(limit, (gains * (1 - slack) + least * (1 + slack)).min())
-        affordable = (ceiling - gains * (1 + slack)) / (1 - slack)
-        priced = []
-        for entering in np.flatnonzero(least <= affordable).tolist():
-            for place in np.flatnonzero(losses[:, entering] <= affordable[entering]).tolist():
-                fallback = np.where(owners == place, second, nearest)
-                change = (np.minimum(fallback, self.distances_to(entering)) - nearest).cumsum()[-1]
-                priced.append((float(change), entering, medoids[place]))
-        return min((swap for swap in priced if swap[0] < limit), default=None)
+        medoids = np.sort(start)
+        ranks = self._rank(medoids)
+        total = before = ranks[0].cumsum()[-1]
+        while swap:
+            prices = self._prices(*ranks, len(medoids))
+            limit = -16 * _EPSILON * abs(total)
+            change, entering, place = _best_swap(self.condensed, *ranks, *prices, limit)
+            if entering < 0:
+                break
+            medoids[place], total = entering, total + change
+            medoids.sort()
+            ranks = self._rank(medoids)
+        return Solution(medoids, np.array([before, total]) / self.n)
 
     def _prices(
         self, nearest: Floats, second: Floats, owners: Ints, k: int
@@ -119,31 +105,36 @@ class Medoids:
 
     def describe(self, solution: Solution) -> tuple[Ints, dict[str, Any]]:
         """Labels in order of first appearance, and R's components."""
-        table = np.array([self.distances_to(medoid) for medoid in solution.medoids])
-        owners = table.argmin(axis=0)
-        owners[solution.medoids] = np.arange(len(table))
+        to_medoid, _, owners = self._rank(solution.medoids)
+        to_medoid[solution.medoids] = 0.0
+        owners[solution.medoids] = np.arange(len(solution.medoids))
         codes, order = pd.factorize(owners)
-        to_medoid, sizes = table[owners, self._rows], np.bincount(codes)
+        sizes = np.bincount(codes)
         widest, closest = np.zeros(self.n), np.full(self.n, self.beyond)
         _extremes(self.condensed, codes, widest, closest)
-        members = [codes == code for code in range(len(sizes))]
-        diameter = np.array([widest[rows].max() for rows in members])
-        separation = np.array([closest[rows].min() if len(sizes) > 1 else 0.0 for rows in members])
-        isolated = np.array([(widest < closest)[rows].all() for rows in members])
-        isolated &= (sizes > 1) & (len(sizes) > 1)
+        by_cluster, firsts = np.argsort(codes, kind="stable"), sizes.cumsum() - sizes
+
+        def each(function: np.ufunc, values: Any) -> Any:
+            return function.reduceat(values[by_cluster], firsts)
+
+        several = len(sizes) > 1
+        diameter = each(np.maximum, widest)
+        separation = each(np.minimum, closest) if several else np.zeros(1)
+        isolated = each(np.logical_and, widest < closest) & (sizes > 1) & several
         values = {
             "id_med": solution.medoids[order] + 1,
             "objective": solution.objective,
             "size": sizes,
-            "max_diss": np.array([to_medoid[rows].max() for rows in members]),
+            "max_diss": each(np.maximum, to_medoid),
             "av_diss": np.bincount(codes, to_medoid) / sizes,
             "diameter": diameter,
             "separation": separation,
             "isolation": np.where(isolated, np.where(diameter < separation, "L*", "L"), "no"),
         }
-        if len(sizes) > 1:
+        if several:
             widths = self._widths(codes, sizes)
-            sums = np.array([np.sort(widths[rows])[::-1].cumsum()[-1] for rows in members])
+            falling = np.argsort(-widths)  # the order in which R adds them
+            sums = np.bincount(codes[falling], widths[falling])
             values |= {"clus_avg_widths": sums / sizes, "avg_width": sums.cumsum()[-1] / self.n}
         return codes + 1, values
 
@@ -156,13 +147,53 @@ class Medoids:
         return np.where((sizes[codes] > 1) & (within != between), widths, 0.0)
 
 
+@inlined
+def _between(condensed: Floats, n: int, a: int, b: int) -> float:
+    return 0.0 if a == b else condensed[np.uint64(pair_offset(n, min(a, b)) + max(a, b))]
+
+
 @lean_kernel
-def _rank(gaps: Floats, medoid: int, nearest: Floats, second: Floats, owners: Ints) -> None:
-    """Count one more medoid among each row's nearest two."""
-    for row in range(len(gaps)):
-        second[row] = min(second[row], max(gaps[row], nearest[row]))
-        if gaps[row] < nearest[row]:
-            nearest[row], owners[row] = gaps[row], medoid
+def _count_in(
+    condensed: Floats, medoids: Ints, nearest: Floats, second: Floats, owners: Ints
+) -> None:
+    """Count `medoids` among each row's nearest two. Of equals, the first owns the row."""
+    n = len(nearest)
+    for place in range(len(medoids)):
+        for row in range(n):
+            gap = _between(condensed, n, row, medoids[place])
+            second[row] = min(second[row], max(gap, nearest[row]))
+            if gap < nearest[row]:
+                nearest[row], owners[row] = gap, place
+
+
+@lean_kernel
+def _best_swap(
+    condensed: Floats,
+    nearest: Floats,
+    second: Floats,
+    owners: Ints,
+    gains: Floats,
+    losses: Floats,
+    limit: float,
+) -> tuple[float, int, int]:
+    """The least change below `limit`, the row that enters (or −1), and the place that it takes."""
+    k, n = losses.shape
+    slack, ceiling = 4 * n * _EPSILON, limit
+    for place in range(k):
+        for row in range(n):
+            ceiling = min(ceiling, gains[row] * (1 - slack) + losses[place, row] * (1 + slack))
+    best = limit, -1, -1
+    for entering in range(n):
+        for place in range(k if gains[entering] < 0 else 0):
+            if gains[entering] * (1 + slack) + losses[place, entering] * (1 - slack) > ceiling:
+                continue
+            change = 0.0
+            for row in range(n):
+                fallback = second[row] if owners[row] == place else nearest[row]
+                change += min(fallback, _between(condensed, n, row, entering)) - nearest[row]
+            if change < best[0]:
+                best = change, entering, place
+    return best
 
 
 @kernel
