@@ -14,8 +14,6 @@ from omiparity.adapters.numerics.registers import (
 from omiparity.core.arrays import Floats
 from omiparity.core.compiled import inlined, kernel
 
-_PANEL = 4  # sums that advance together, which fills the x87 registers
-
 
 @inlined
 def _row_moments(a: Floats, b: Floats, centred: bool) -> tuple[Extended, Extended, int]:
@@ -42,6 +40,12 @@ def _row_moments(a: Floats, b: Floats, centred: bool) -> tuple[Extended, Extende
 
 
 @inlined
+def _product(a: float, a_centre: Extended, b: float, b_centre: Extended, centred: bool) -> Extended:
+    # cor multiplies in extended precision; a matrix product only adds in it.
+    return (widen(a) - a_centre) * (widen(b) - b_centre) if centred else widen(a * b)
+
+
+@inlined
 def _distance(cross: Extended, left: Extended, right: Extended, used: int, centred: bool) -> float:
     if not centred:
         return 1.0 - narrow(cross) / float(np.sqrt(narrow(left) * narrow(right)))
@@ -52,76 +56,45 @@ def _distance(cross: Extended, left: Extended, right: Extended, used: int, centr
 
 
 @inlined
-def _any_pair(a: Floats, b: Floats, centred: bool) -> float:
+def _incomplete_pair(a: Floats, b: Floats, centred: bool) -> float:
     a_centre, a_size, used = _row_moments(a, b, centred)
     b_centre, b_size, used = _row_moments(b, a, centred)
     cross = widen(0.0)
     for column in range(len(a)):
-        if np.isnan(a[column]) or np.isnan(b[column]):
-            continue
-        # cor multiplies in extended precision; a matrix product only adds in it.
-        if centred:
-            cross += (widen(a[column]) - a_centre) * (widen(b[column]) - b_centre)
-        else:
-            cross += widen(a[column] * b[column])
+        if not (np.isnan(a[column]) or np.isnan(b[column])):
+            cross += _product(a[column], a_centre, b[column], b_centre, centred)
     return _distance(cross, a_size, b_size, used, centred)
-
-
-@inlined
-def _split(values: Floats, centre: Extended, panel: Floats, lane: int) -> None:
-    """Keep each deviation as the sum of two doubles, which load faster than one long double."""
-    for column in range(len(values)):
-        gap = widen(values[column]) - centre
-        panel[column, 2 * lane] = narrow(gap)
-        panel[column, 2 * lane + 1] = narrow(gap - widen(narrow(gap)))
-
-
-@inlined
-def _with_panel(row: Floats, centre: Extended, panel: Floats, centred: bool, sums: Floats) -> None:
-    a = b = c = d = widen(0.0)
-    if centred:
-        for at in range(len(row)):
-            gap = widen(row[at]) - centre
-            a += gap * (widen(panel[at, 0]) + widen(panel[at, 1]))
-            b += gap * (widen(panel[at, 2]) + widen(panel[at, 3]))
-            c += gap * (widen(panel[at, 4]) + widen(panel[at, 5]))
-            d += gap * (widen(panel[at, 6]) + widen(panel[at, 7]))
-    else:
-        for at in range(len(row)):
-            a += widen(row[at] * panel[at, 0])
-            b += widen(row[at] * panel[at, 2])
-            c += widen(row[at] * panel[at, 4])
-            d += widen(row[at] * panel[at, 6])
-    store(sums, 0, a)
-    store(sums, 2, b)
-    store(sums, 4, c)
-    store(sums, 6, d)
 
 
 @kernel
 def fill_angular(x: Floats, centred: bool, out: Floats, share: int, shares: int) -> None:
-    """Fill the condensed `out` for every `shares`-th panel of later rows, from `share` on."""
+    """Fill every `shares`-th row of the condensed `out`, from row `share` on."""
     n, width = x.shape
-    centres, sizes, plain = np.empty(2 * n), np.empty(2 * n), np.empty(n, np.bool_)
+    centres, sizes = np.empty(2 * n), np.empty(2 * n)
+    complete = np.empty(n, np.bool_)
     for row in range(n):
         centre, size, used = _row_moments(x[row], x[row], centred)
         store(centres, 2 * row, centre)
         store(sizes, 2 * row, size)
-        plain[row] = used == width and 1e-250 < narrow(size) < 1e250  # or a split may lose bits
-    panel, sums = np.zeros((width, 2 * _PANEL)), np.empty(2 * _PANEL)
-    for start in range(share * _PANEL, n, shares * _PANEL):
-        stop = min(start + _PANEL, n)
-        for other in range(start, stop):
-            if plain[other]:  # x87 is very slow on NaN
-                _split(x[other], load_extended(centres, 2 * other), panel, other - start)
-        for row in range(stop - 1):
-            if plain[row]:
-                _with_panel(x[row], load_extended(centres, 2 * row), panel, centred, sums)
-            for other in range(max(start, row + 1), stop):
-                if plain[row] and plain[other]:
-                    own, theirs = load_extended(sizes, 2 * row), load_extended(sizes, 2 * other)
-                    cross = load_extended(sums, 2 * (other - start))
-                    distance = _distance(cross, own, theirs, width, centred)
-                else:
-                    distance = _any_pair(x[row], x[other], centred)
-                out[pair_offset(n, row) + other] = distance
+        complete[row] = used == width
+    for row in range(share, n, shares):
+        offset = pair_offset(n, row)
+        # Two pairs at a time: one sum's additions wait for each other.
+        for first in range(row + 1, n, 2):
+            second = min(first + 1, n - 1)
+            if not (complete[row] and complete[first] and complete[second]):
+                for other in range(first, second + 1):
+                    out[offset + other] = _incomplete_pair(x[row], x[other], centred)
+                continue
+            centre = load_extended(centres, 2 * row)
+            first_centre = load_extended(centres, 2 * first)
+            second_centre = load_extended(centres, 2 * second)
+            with_first = with_second = widen(0.0)
+            for column in range(width):
+                value = x[row, column]
+                with_first += _product(value, centre, x[first, column], first_centre, centred)
+                with_second += _product(value, centre, x[second, column], second_centre, centred)
+            own = load_extended(sizes, 2 * row)
+            for other, cross in ((first, with_first), (second, with_second)):
+                theirs = load_extended(sizes, 2 * other)
+                out[offset + other] = _distance(cross, own, theirs, width, centred)

@@ -16,7 +16,7 @@ def nearest_distances(x: Floats, count: int) -> Floats:
     if width <= _TREE_COLUMNS:
         from scipy.spatial import KDTree
 
-        tree = KDTree(x, balanced_tree=False, compact_nodes=False)
+        tree = KDTree(x, leafsize=24, balanced_tree=False, compact_nodes=False)
         found = np.empty((n, count))
         workers = n_threads() if n >= _THREADED_ROWS else 1
         # In the tree's own order, one query finds in cache what the last one left there.
