@@ -67,7 +67,7 @@ class Param:
     r_name: str = ""
     choices: tuple[str, ...] = ()
     minimum: float = -inf
-    maximum: float = R_INTEGER_MAX
+    maximum: float = inf
     many: bool = False
     required: bool = False
 
@@ -92,21 +92,28 @@ class Param:
             return bool(value)
         if self.kind in (int, float) and isinstance(value, Real) and not is_bool:
             number = float(value)
-            if self.kind is float and isfinite(number) and number >= self.minimum:
+            low, high = self._range
+            if self.kind is float and isfinite(number) and low <= number <= high:
                 return number
-            if self.kind is int and number.is_integer() and self.minimum <= number <= self.maximum:
+            if self.kind is int and number.is_integer() and low <= number <= high:
                 return int(number)
         raise InputError(f"{owner}: {self.name} must be {self.allowed}, not {value!r}.")
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        widest = R_INTEGER_MAX if self.kind is int else inf
+        return max(self.minimum, -widest), min(self.maximum, widest)
 
     @property
     def allowed(self) -> str:
         """The values that it takes, in words."""
         if self.choices:
             return "one of " + ", ".join(self.choices)
+        low, high = self._range
         if self.kind is int:
-            return f"a whole number from {max(self.minimum, -self.maximum):.0f} to {self.maximum}"
+            return f"a whole number from {low:.0f} to {high:.0f}"
         if self.kind is float:
-            return "a finite number" + (f" ≥ {self.minimum:g}" if self.minimum > -inf else "")
+            return "a finite number" + f" ≥ {low:g}" * (low > -inf) + f" ≤ {high:g}" * (high < inf)
         return {bool: "true or false", str: "text", np.ndarray: "an array"}[self.kind]
 
 

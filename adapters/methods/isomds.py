@@ -8,11 +8,11 @@ import numpy as np
 
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.methods.cmdscale import SCALING_DIMS, require_scalable, sklearn_input
-from omiparity.adapters.numerics.bfgs import minimise
 from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric, distances_of
 from omiparity.adapters.numerics.eigen import rounding_level, top_eigenpairs
 from omiparity.adapters.numerics.pairs import pair_at
-from omiparity.adapters.ports.scaling import Stress, inner_products
+from omiparity.adapters.ports.scaling import inner_products
+from omiparity.adapters.ports.stress import lower_stress
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import Gives, Param, Spec, Takes
@@ -113,12 +113,7 @@ def _port(
         init, warnings = _classical_start(distances, len(problem.x), dims)
     else:
         warnings = _missing_distances(problem, distances)
-    stress = Stress(distances, dims, p)
-    del distances
-    with np.errstate(all="ignore"):
-        minimum = minimise(
-            stress, Stress.value, Stress.gradient, init.ravel("F"), (maxit, _GOOD_ENOUGH, tol)
-        )
+    minimum = lower_stress(distances, init.reshape(-1, dims), p, (maxit, _GOOD_ENOUGH, tol))
     return Fit(
         embedding=minimum.point.reshape(dims, -1).T.copy(),
         values={"stress": minimum.value},

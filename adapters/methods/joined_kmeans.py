@@ -9,15 +9,13 @@ from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.methods.kmeans import KMEANS
 from omiparity.adapters.ports.cluster_counts import (
     K_MAX,
-    KMEANS_ITERATIONS,
+    KMeansForEach,
     candidates,
     check_k,
     elbow,
-    kmeans_for_each,
     optional_k,
     starts,
 )
-from omiparity.adapters.ports.kmeans import kmeans
 from omiparity.adapters.problem import Problem
 from omiparity.core.fit import Fit
 
@@ -34,12 +32,13 @@ JOINED_KMEANS = replace(
 def _fit(problem: Problem, *, k: int | None, k_max: int, nstart: int) -> Fit:
     x = problem.numbers
     values: dict[str, Any] = {}
+    ks = [k] if k else candidates(len(x), k_max, first=1)
+    search = KMeansForEach(x, problem.stream, ks, nstart)
     if k is None:
-        fits = kmeans_for_each(x, problem.stream, candidates(len(x), k_max, first=1), nstart)
-        squares = np.array([one.values["tot_withinss"] for one in fits.values()])
+        squares = np.array([one.values["tot_withinss"] for one in search.fits.values()])
         k = elbow(squares) + 1
-        values = {"k_tried": np.array(list(fits)), "k_withinss": squares}
-    fit = kmeans(x, problem.stream, k=k, iter_max=KMEANS_ITERATIONS, nstart=nstart)
+        values = {"k_tried": np.array(list(search.fits)), "k_withinss": squares}
+    fit = search.keep(k)
     return replace(fit, values={**fit.values, "k": k, **values})
 
 

@@ -11,9 +11,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from omiparity.core.arrays import Floats
-from omiparity.core.compiled import inlined, lean_kernel
+from omiparity.core.compiled import inlined, lean_kernel, spliced
 from omiparity.core.errors import RefusalError
 
+BRIEF_ITERATION = 100_000  # operations, beside which the interpreter's share matters
 _SHRINK = 0.2
 _SUFFICIENT_DECREASE = 1e-4
 _NEGLIGIBLE_BESIDE = 10.0  # a move that is lost when added to this is no move
@@ -78,6 +79,9 @@ def minimise(
             updates = 0  # steepest descent gets a try before the search ends
         if finished or iterations >= maxit:
             return Minimum(point, best, iterations < maxit)
+
+
+minimise_in_kernel = spliced(minimise)
 
 
 @inlined

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import inlined, kernel
 from omiparity.core.errors import InputError
+from omiparity.core.memory import require_values_fit
 
 _WORDS = 624  # the state is these words, then the position among them
 _SEED_LIMIT = 2**31 - 1
@@ -39,16 +40,16 @@ class RStream:
         if not -np.inf < min <= max < np.inf:
             raise InputError(f"runif needs finite min ≤ max, not {min} and {max}.")
         if min == max:
-            return np.full(_count(n, "n"), float(min))
-        return min + (max - min) * _uniforms(self.state, _count(n, "n"))
+            return np.full(_length(n, "n"), float(min))
+        return min + (max - min) * _uniforms(self.state, _length(n, "n"))
 
     def rnorm(self, n: int, mean: float = 0.0, sd: float = 1.0) -> Floats:
         """``rnorm(n, mean, sd)``. A zero `sd` draws nothing."""
         if not (np.isfinite(mean) and 0 <= sd < np.inf):
             raise InputError(f"rnorm needs a finite mean and sd ≥ 0, not {mean} and {sd}.")
         if sd == 0:
-            return np.full(_count(n, "n"), float(mean))
-        coarse, fine = _uniforms(self.state, 2 * _count(n, "n")).reshape(-1, 2).T
+            return np.full(_length(n, "n"), float(mean))
+        coarse, fine = _uniforms(self.state, 2 * _length(n, "n")).reshape(-1, 2).T
         quantiles = (np.floor(_NORMAL_STEPS * coarse) + fine) / _NORMAL_STEPS
         # The standard library uses Wichura's AS 241, as qnorm does; SciPy's differs in last bits.
         return mean + sd * np.fromiter(map(NormalDist().inv_cdf, quantiles.tolist()), np.float64)
@@ -59,7 +60,7 @@ class RStream:
             items = np.asarray(x)
             return np.asarray(items[self.sample(len(items), size, replace) - 1])
         n = _count(x, "x")
-        size = n if size is None else _count(size, "size")
+        size = _length(n if size is None else size, "size")
         if n > _LARGEST_POPULATION or (size > n and (n == 0 or not replace)):
             raise InputError(f"Cannot take a sample of {size} from {n} items.")
         if replace:
@@ -83,6 +84,11 @@ def _count(value: Any, name: str) -> int:
     if not isinstance(value, Integral | float) or not float(value).is_integer() or int(value) < 0:
         raise InputError(f"{name} must be a whole number ≥ 0, not {value!r}.")
     return int(value)
+
+
+def _length(value: Any, name: str) -> int:
+    require_values_fit(count := _count(value, name))
+    return count
 
 
 @kernel

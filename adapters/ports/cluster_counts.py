@@ -1,6 +1,6 @@
 """Rules for the number of clusters that the multi-omic methods share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,7 @@ from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
 
 K_MAX = Param("k_max", int, 15, "The largest k that is tried when none is given.", minimum=2)
-KMEANS_ITERATIONS = 100
+_KMEANS_ITERATIONS = 100
 
 
 def optional_k(rule: str, minimum: int = 1) -> Param:
@@ -51,27 +51,35 @@ def elbow(falling: Floats) -> int:
     return int(np.diff(falling, 2).argmax()) + 1
 
 
-def kmeans_for_each(x: Floats, stream: RStream, ks: Ints, nstart: int) -> dict[int, Fit]:
+class KMeansForEach:
     """Every k starts from the same state, so that each fit is the one which that k gives alone."""
-    fits = {}
-    for k in ks.tolist():
-        try:
-            fits[k] = kmeans(x, deepcopy(stream), k=k, iter_max=KMEANS_ITERATIONS, nstart=nstart)
-        except RefusalError:
-            if not fits:
-                raise
-            break  # there are no more distinct rows
-    return fits
+
+    def __init__(self, x: Floats, stream: RStream, ks: Iterable[int], nstart: int) -> None:
+        self.fits: dict[int, Fit] = {}
+        self._stream, self._ends = stream, {}
+        for k in map(int, ks):
+            self._ends[k] = own = deepcopy(stream)
+            try:
+                self.fits[k] = kmeans(x, own, k=k, iter_max=_KMEANS_ITERATIONS, nstart=nstart)
+            except RefusalError:
+                if not self.fits:
+                    raise
+                break  # there are no more distinct rows
+
+    def keep(self, k: int) -> Fit:
+        """That k's fit. The stream moves on as if it had been the only one."""
+        self._stream.state[:] = self._ends[k].state
+        return self.fits[k]
 
 
 def silhouette_kmeans(x: Floats, stream: RStream, k: int | None, k_max: int, nstart: int) -> Fit:
     """k-means, by default with the k of the highest mean silhouette, and the smaller of equals."""
     values: dict[str, Any] = {}
+    search = KMeansForEach(x, stream, [k] if k else candidates(len(x), k_max), nstart)
     if k is None:
-        fits = kmeans_for_each(x, stream, candidates(len(x), k_max), nstart)
-        distances = Distances(dist(x))
+        distances, fits = Distances(dist(x)), search.fits
         means = np.array([silhouette_widths(distances, one.labels).mean() for one in fits.values()])
         k = list(fits)[means.argmax()]
         values = {"k_tried": np.array(list(fits)), "k_silhouette": means}
-    fit = kmeans(x, stream, k=k, iter_max=KMEANS_ITERATIONS, nstart=nstart)
+    fit = search.keep(k)
     return Fit(labels=fit.labels, embedding=x, values={"k": k, **values}, warnings=fit.warnings)

@@ -11,14 +11,13 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from omiparity.adapters.numerics.bfgs import Minimum, minimise
+from omiparity.adapters.numerics.bfgs import BRIEF_ITERATION, Minimum, minimise, minimise_in_kernel
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import inlined, kernel, lean_kernel, n_threads, spliced, threaded_map
+from omiparity.core.compiled import inlined, kernel, lean_kernel, n_threads, threaded_map
 
 _SATURATED = 15.0  # beyond this, nnet's logistic is exactly 0 or 1
 _TINY = 1e-80  # keeps the entropy finite at a saturated output
 _IMPOSSIBLE = 1000.0  # the loss of an observed class that has probability 0
-_BRIEF_ITERATION = 100_000  # operations, beside which the interpreter's share matters
 _FIRST = cast(int, np.int64(0))  # a literal 0 would compile each kernel a second time
 _EXP = 20  # the cost of an exponential, in operations
 
@@ -121,8 +120,8 @@ def train(
         *(np.empty_like(outputs), np.empty((layout.hidden, len(x)))),
     )
     work = len(x) * (len(start) + _EXP * (layout.hidden + layout.outputs))
-    if work + len(free) ** 2 < _BRIEF_ITERATION:
-        return _train_compiled(net, start[free], stopping)
+    if work + len(free) ** 2 < BRIEF_ITERATION:
+        return _train_in_kernel(net, start[free], stopping)
     shares = list(pairwise(np.linspace(0, len(x), n_threads() + 1).astype(int).tolist()))
 
     def value_on_all_cores(net: _Training, point: Floats) -> float:
@@ -134,12 +133,9 @@ def train(
     return minimise(net, value_on_all_cores, _gradient, start[free], stopping)
 
 
-_minimise_compiled = spliced(minimise)
-
-
 @kernel
-def _train_compiled(net: _Training, start: Floats, stopping: tuple[int, float, float]) -> Minimum:
-    return _minimise_compiled(net, _value, _gradient, start, stopping)
+def _train_in_kernel(net: _Training, start: Floats, stopping: tuple[int, float, float]) -> Minimum:
+    return minimise_in_kernel(net, _value, _gradient, start, stopping)
 
 
 @inlined

@@ -54,3 +54,9 @@ def test_seeds_that_r_cannot_take_are_refused(seed):
 def test_a_sample_larger_than_its_population_is_refused():
     with pytest.raises(ValueError, match="sample of 4 from 3"):
         op.RStream(1).sample(3, 4)
+
+
+@pytest.mark.parametrize("draw", ["runif", "rnorm", "sample"])
+def test_more_draws_than_memory_are_refused(draw):
+    with pytest.raises(ValueError, match="past the limit"):
+        getattr(RStream(1), draw)(10**11)

@@ -40,12 +40,12 @@ def hartigan_wong(space: Geometry, labels: Ints, iter_max: int) -> tuple[int, En
     runners_up, scratch = np.empty(n, np.int64), np.zeros((2, padded(k)))
     _nearest_two(space, labels, runners_up, scratch[0])
     recentre(space, labels)
-    if not space.sizes.all():
+    if 0 in space.sizes.tolist():
         if space.doubtful[0]:
             return 0, Ending.CONVERGED
         raise RefusalError("empty cluster: try a better set of initial centers")
     # For each cluster, the step of the coming full pass up to which it counts as changed.
-    live_until = np.full(k, n + 1)
+    live_until = np.array([n + 1] * k)
     steps_at_rest = 0
     for iteration in range(1, iter_max + 1):
         changed_at = np.zeros(k, np.int64)
@@ -58,11 +58,19 @@ def hartigan_wong(space: Geometry, labels: Ints, iter_max: int) -> tuple[int, En
             return iteration, Ending.OUT_OF_QUICK_PASSES
         if k == 2:  # the runner-up is the only other cluster
             return iteration, Ending.CONVERGED
-        changed_quickly = changed_at > n
-        live_until = np.where(changed_quickly, n + 1, live_until - n)
-        if changed_quickly.any():
+        if _renew(live_until, changed_at, n):
             steps_at_rest = 0
     return iter_max + 1, Ending.OUT_OF_ITERATIONS
+
+
+@lean_kernel
+def _renew(live_until: Ints, changed_at: Ints, n: int) -> bool:
+    """Count steps from the next full pass. Tells whether the quick passes changed a cluster."""
+    changed = False
+    for cluster in range(len(live_until)):
+        live_until[cluster] = n + 1 if changed_at[cluster] > n else live_until[cluster] - n
+        changed |= changed_at[cluster] > n
+    return changed
 
 
 @inlined

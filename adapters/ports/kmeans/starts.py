@@ -10,6 +10,7 @@ import numpy as np
 from omiparity.adapters.numerics.stream import RStream, distinct_below
 from omiparity.adapters.numerics.sums import r_sum
 from omiparity.adapters.ports.kmeans.geometry import (
+    EXACT,
     Geometry,
     in_coordinates,
     in_inner_products,
@@ -123,8 +124,9 @@ class _Search:
     def _settle(self, run: _Run) -> Floats:
         """Give the run R's final centres and sums of squares."""
         if run.withinss is None:
-            if self.algorithm != "MacQueen":
+            if run.space.slack != EXACT:
                 run.space = in_coordinates(self.x, self.x[: len(run.space.sizes)])
+            if self.algorithm != "MacQueen":
                 recentre(run.space, run.labels)
             run.withinss = within_squares(
                 self.x, run.labels, run.space.centres, self.is_hartigan_wong
@@ -139,7 +141,7 @@ class _Search:
         self.contenders = [run for run in runs if not run.estimate > reach]
 
     def _warnings_of(self, run: _Run) -> Iterator[str]:
-        if not run.space.sizes.all():
+        if 0 in run.space.sizes.tolist():
             yield "empty cluster: try a better set of initial centers"
         if run.ending is Ending.OUT_OF_QUICK_PASSES:
             yield f"Quick-TRANSfer stage steps exceeded maximum (= {QUICK_PASSES * len(self.x)})"
