@@ -59,4 +59,4 @@ def test_a_sample_larger_than_its_population_is_refused():
 @pytest.mark.parametrize("draw", ["runif", "rnorm", "sample"])
 def test_more_draws_than_memory_are_refused(draw):
     with pytest.raises(ValueError, match="past the limit"):
-        getattr(RStream(1), draw)(10**11)
+        getattr(op.RStream(1), draw)(10**11)
