@@ -113,7 +113,10 @@ class Param:
         if self.kind is int:
             return f"a whole number from {low:.0f} to {high:.0f}"
         if self.kind is float:
-            return "a finite number" + f" ≥ {low:g}" * (low > -inf) + f" ≤ {high:g}" * (high < inf)
+            bounds = (
+                f" {sign} {one:g}" for sign, one in (("≥", low), ("≤", high)) if isfinite(one)
+            )
+            return "a finite number" + " and".join(bounds)
         return {bool: "true or false", str: "text", np.ndarray: "an array"}[self.kind]
 
 
