@@ -30,13 +30,20 @@ _Parsed = Iterator[tuple[str, Body | None]]
 
 
 def read_blocks(
-    seen: str, text: IO[str], first: int, sep: str, layout: Layout, notation: Notation
+    seen: str,
+    text: IO[str],
+    first: int,
+    n_expected: int,
+    sep: str,
+    layout: Layout,
+    notation: Notation,
 ) -> Body:
     """Read what was `seen` of `text`, which starts on line `first`, and then the rest."""
     rest = iter(lambda: text.read(_BLOCK_CHARACTERS) + text.readline(LONGEST_LINE), "")
     blocks = _ahead(lambda block: _plain(block, sep, layout, notation), chain([seen], rest))
     width = len(layout.columns.kept)
-    ids, lines, values = whole = Body([], [], np.empty((0, width)))
+    # Room that is never written costs nothing, whereas room that is added is first zeroed.
+    ids, lines, values = whole = Body([], [], np.empty((n_expected + n_expected // 2, width)))
     for block, body in blocks:
         rows, end = ([], first + len(body.ids)) if body else _rows(block, first, blocks, sep)
         require_values_fit((len(ids) + end - first) * width)

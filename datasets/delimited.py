@@ -33,7 +33,7 @@ def read_delimited(path: Path, reading: Reading, *, numeric: bool) -> Table:
             require_values_fit(n_expected * len(layout.columns.kept))
             first = next(row.line for row in rows if row.line >= layout.first_line)
             seen = "".join(line for number, line in head if number >= first)
-            body = read_blocks(seen, text, first, sep, layout, notation)
+            body = read_blocks(seen, text, first, n_expected, sep, layout, notation)
         else:
             body = body_of(rows, layout, notation, numeric=False)
     table = laid_out(body, layout, notation)
