@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import islice
 from pickle import PicklingError
 from types import ModuleType
 from typing import Any
@@ -20,7 +21,7 @@ from omiparity.core.fit import Fit
 from omiparity.isolation import IsolatedProcess
 from omiparity.parity.cases import Case
 from omiparity.parity.judging import Outcome, limit_in_r
-from omiparity.parity.movement import movements
+from omiparity.parity.movement import FIRST_ROUNDS, movements
 from omiparity.parity.rules import Rules
 
 
@@ -119,8 +120,9 @@ class Reference:
             )
 
     def measured(self, answered: Answered) -> Answered:
-        """`answered`, with its whole movement."""
-        return replace(answered, movement=[{}, *self.movements(answered)][-1])
+        """`answered`, with the movement of the first rounds. Each costs a run of R."""
+        rounds = islice(self.movements(answered), FIRST_ROUNDS)
+        return replace(answered, movement=[{}, *rounds][-1])
 
     def _fit(self, problem: Problem, case: Case, seed: int) -> Fit:
         limit = limit_in_r(self.method, self.time_limit)

@@ -8,46 +8,56 @@ import pytest
 
 import omiparity as op
 from omiparity.adapters.r.environments import DEFAULT_VERSION, private_prefix
-from omiparity.core.errors import TimeLimitError
+from omiparity.parity.running import Reference
 from tests.benchmarks.conftest import command
 from tests.benchmarks.engines import reference_of
 from tests.benchmarks.shapes import PARAMS, SIZES, WITHOUT_R, shapes_of, work
 
 TABLE = "Through the command line and the plugin"
-PATIENCE = 5.0
+SLOW_IN_R = {"Mclust", "pdfCluster", "isoMDS", "corDist", "snf"}  # at ten times the usual size
 
 
 def saved(table, path):
-    table = pd.DataFrame(table)
-    table.rename(index="s{}".format, columns=f"{path.stem}{{}}".format).to_csv(
-        path, index_label="id"
-    )
+    """The file's name tells its content, so one that is there already will do."""
+    if not path.exists():
+        table = pd.DataFrame(table).rename(index="s{}".format, columns=f"{path.stem}{{}}".format)
+        table.to_csv(path, index_label="id")
     return path
 
 
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("inputs")
+
+
 def fit_command(name, size, folder):
-    x, params = work(name, shapes_of(name)[size])
+    shape = shapes_of(name)[size]
+    x, params = work(name, shape)
     op.fit(f"py:{name}", x, **params)  # compiles
-    views = x if isinstance(x, dict) else {"x": x}
-    arguments = [saved(view, folder / f"{label}.csv") for label, view in views.items()]
+    views = x if isinstance(x, dict) else {"first": x}
+    arguments = [saved(view, folder / f"{label} {shape}.csv") for label, view in views.items()]
     arguments += ["--seed", params.pop("seed")]
     if "y" in params:
-        arguments += ["--y", saved(params.pop("y"), folder / "y.csv")]
+        arguments += ["--y", saved(params.pop("y"), folder / f"{name} {shape}.csv")]
     arguments += [f"--set={key}={value}" for key, value in params.items()]
     return partial(command, "fit", f"py:{name}", *arguments)
 
 
 @pytest.mark.parametrize("name", PARAMS | WITHOUT_R)
 @pytest.mark.parametrize("size", SIZES)
-def test_command_line(benchmark, record, tmp_path, name, size):
-    assert benchmark.pedantic(fit_command(name, size, tmp_path)).stdout
+def test_command_line(benchmark, record, folder, name, size):
+    assert benchmark.pedantic(fit_command(name, size, folder)).stdout
     record(f"`{name}`", benchmark.stats.stats.median, column=f"`fit`, {size}")
 
 
 @pytest.mark.parametrize("name", PARAMS)
 @pytest.mark.parametrize("size", SIZES)
-def test_plugin(benchmark, record, parity, tmp_path, name, size):
+def test_plugin(benchmark, record, parity, tmp_path, monkeypatch, name, size):
     """The fixture as CI uses it: against a recording, on the user's own data."""
+    if size == "10×" and name in SLOW_IN_R:
+        pytest.skip("R takes too long to be recorded")
+    # A replay takes as long without R's movement, which would take ten more runs to record.
+    monkeypatch.setattr(Reference, "movements", lambda self, answered: iter(()))
     x, params = work(name, shapes_of(name)[size])
     check = partial(parity, f"py:{name}", reference_of(name), x, recordings=tmp_path, **params)
 
@@ -58,10 +68,7 @@ def test_plugin(benchmark, record, parity, tmp_path, name, size):
             assert name == "kkmeans"  # differs by design
             return "different"
 
-    try:
-        live = verdict(r_mode="record", time_limit=PATIENCE)
-    except TimeLimitError:
-        pytest.skip("R takes too long to be recorded")
+    live = verdict(r_mode="record")
     assert benchmark.pedantic(partial(verdict, r_mode="replay")) == live
     record(f"`{name}`", benchmark.stats.stats.median, column=f"`parity`, {size}")
 
@@ -74,11 +81,13 @@ SCRIPTS = {
 
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("name", SCRIPTS)
-def test_command_line_beside_rscript(race, tmp_path, name, size):
-    shape, ours = shapes_of(name)[size], fit_command(name, size, tmp_path)
-    code = f"k <- {shape.k}; x <- read.csv('x.csv', row.names = 1); cat({SCRIPTS[name]})"
+def test_command_line_beside_rscript(race, folder, name, size):
+    shape, ours = shapes_of(name)[size], fit_command(name, size, folder)
+    code = (
+        f"k <- {shape.k}; x <- read.csv('first {shape}.csv', row.names = 1); cat({SCRIPTS[name]})"
+    )
     rscript = private_prefix(DEFAULT_VERSION) / "bin" / "Rscript"
-    theirs = partial(subprocess.check_output, [rscript, "-e", code], cwd=tmp_path)
+    theirs = partial(subprocess.check_output, [rscript, "-e", code], cwd=folder)
     work = f"`omiparity fit py:{name}`, {shape}"
     printed = race(work, ours, {"Rscript": theirs}, memory=False, table="Commands").stdout
     assert [line.split(b",")[1] for line in printed.split()[1:]] == theirs().split()
