@@ -26,8 +26,8 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
-def print_json(result: Any) -> None:
-    click.echo(json.dumps(plain(result), indent=2, allow_nan=False))
+def print_json(result: Any, indent: int | None = 2) -> None:
+    click.echo(json.dumps(plain(result), indent=indent, allow_nan=False))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -86,7 +86,7 @@ def command(
             write_whole(out / "clusters.csv", csv_text(table[["id", "cluster"]]))
             write_whole(out / "dimensions.csv", csv_text(table.drop(columns="cluster")))
     if as_json or table is None:
-        print_json(everything)
+        print_json(everything, indent=None)  # several times quicker, for millions of numbers
     else:
         click.echo(csv_text(table), nl=False)
 

@@ -21,9 +21,16 @@ def plain(value: Any) -> Any:
     if is_dataclass(value):
         return {one.name: plain(getattr(value, one.name)) for one in fields(value)}
     if hasattr(value, "tolist"):
-        return plain(value.tolist())
+        return value.tolist() if _is_plain_array(value) else plain(value.tolist())
     import pandas as pd
 
     if isinstance(value, pd.DataFrame):
         return plain(value.to_dict("records"))
     return None if value is pd.NA else str(value)
+
+
+def _is_plain_array(value: Any) -> bool:
+    import numpy as np
+
+    numeric = type(value) is np.ndarray and value.dtype in (np.int64, np.float64)
+    return numeric and bool(np.isfinite(value).all())
