@@ -108,6 +108,8 @@ def as_markdown(rows):
             parts.append(_markdown(title, _listed(group)))
             continue
         parts.append(_markdown(title, _grid(group, _speed)))
-        parts.append(_markdown(f"{title}: beside third parties", _grid(group, _others)))
+        parts.append(
+            _markdown(f"{title}: the other peers' best time over ours", _grid(group, _others))
+        )
         parts.append(_markdown(f"{title}: memory in MB", _grid(group, _megabytes)))
     return "".join(parts)

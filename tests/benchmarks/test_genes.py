@@ -20,9 +20,7 @@ def skmeans_seconds(every, k):
 
 
 @pytest.mark.live_r("skmeans")
-@pytest.mark.parametrize(
-    ("every", "k"), [(10, 20), (4, 40), pytest.param(1, 120, marks=pytest.mark.exhaustive)]
-)
+@pytest.mark.parametrize(("every", "k"), [(10, 20), (1, 120)])
 @pytest.mark.parametrize(("rules", "ratio"), [("original", 10), ("corrected", 0.34)])
 def test_timesvector(race, rules, ratio, every, k):
     x = real_table("yeast_gse11651/expression").iloc[::every]

@@ -1,5 +1,6 @@
 """Every method through the command line and the pytest plugin."""
 
+import os
 import subprocess
 from functools import partial
 
@@ -48,6 +49,15 @@ def fit_command(name, size, folder):
 def test_command_line(benchmark, record, folder, name, size):
     assert benchmark.pedantic(fit_command(name, size, folder)).stdout
     record(f"`{name}`", benchmark.stats.stats.median, column=f"`fit`, {size}")
+
+
+@pytest.mark.parametrize("name", PARAMS | WITHOUT_R)
+def test_first_compilation(benchmark, record, folder, tmp_path, name):
+    cold = partial(
+        fit_command(name, "tiny", folder), env=os.environ | {"NUMBA_CACHE_DIR": tmp_path}
+    )
+    assert benchmark.pedantic(cold).stdout
+    record(f"`{name}`", benchmark.stats.stats.median, column="`fit`, tiny, first ever")
 
 
 @pytest.mark.parametrize("name", PARAMS)

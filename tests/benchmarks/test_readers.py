@@ -48,6 +48,7 @@ def write_text(path, n, p, numbers="4 decimals", sep=","):
     ("n", "p", "numbers"),
     [
         (80, 500, "17 digits"),
+        (60, 20_000, "17 digits"),
         (600, 20_000, "17 digits"),
         *((20_000, 600, numbers) for numbers in WRITERS),
         (200_000, 12, "4 decimals"),

@@ -10,7 +10,7 @@ from tests.benchmarks.conftest import median_seconds
 from tests.benchmarks.engines import reference_of, third_parties
 from tests.benchmarks.shapes import PARAMS, WITHOUT_R, shapes_of, work
 
-TABLE = "Every method, beside R"
+TABLE = "Every method on every shape"
 LARGE = ("10×", "wide", "tall")  # where memory shows above the noise of R's heap
 PATIENCE = 5.0  # seconds for R, or else four times ours
 CELLS = [(name, label) for name in PARAMS | WITHOUT_R for label in shapes_of(name)]
