@@ -42,3 +42,15 @@ def test_a_study_and_a_check_load_libraries_only_on_use():
     found = set(imported("-c", "import omiparity.study.runner, omiparity.parity.check"))
     assert "omiparity.study.steps" in found
     assert not found & {*SELDOM_NEEDED, "scipy.linalg", "scipy.spatial"}
+
+
+def test_a_file_that_a_users_module_leaves_open_is_written(tmp_path):
+    write_cohort(tmp_path)
+    (tmp_path / "mine.py").write_text(
+        "log = open('log.txt', 'w')\n"
+        "def cluster(x):\n"
+        "    log.write('called')\n"
+        "    return [1] * len(x)\n"
+    )
+    imported("-m", "omiparity", "fit", "mine:cluster", "rna.csv", folder=tmp_path)
+    assert (tmp_path / "log.txt").read_text() == "called"
