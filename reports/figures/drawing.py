@@ -1,10 +1,12 @@
 """The look that all figures share, and their conversion to SVG and PDF."""
 
 import re
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import vl_convert
@@ -75,12 +77,18 @@ def mark(kind: str, look: Spec | None = None, **encoding: Any) -> Spec:
 def browser_script() -> str:
     """Vega, Vega-Lite and Vega-Embed as one script that loads nothing.
 
-    Bundling them costs more than all the rest of a small report, so the script is kept.
+    Bundling them costs more than all the rest of a small report, so the script is kept. zlib's
+    checksum tells a damaged copy, which would leave every later report without its figures.
     """
-    kept = user_cache_path("omiparity") / f"vega-{version('vl-convert-python')}.js"
-    with suppress(OSError):
-        return kept.read_bytes().decode()
+    with suppress(OSError, RuntimeError, zlib.error):  # RuntimeError: there is no home folder
+        return zlib.decompress(_kept_script().read_bytes()).decode()
     script = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
-    with suppress(OSError):
-        write_whole(kept, script)
+    with suppress(OSError, RuntimeError):
+        write_whole(_kept_script(), zlib.compress(script.encode()))
     return script
+
+
+def _kept_script() -> Path:
+    # Without a home, this raises where a plain write would make a folder called "~".
+    folder = user_cache_path("omiparity", ensure_exists=True)
+    return folder / f"vega-{version('vl-convert-python')}.zlib"
