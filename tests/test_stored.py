@@ -3,15 +3,54 @@
 import shutil
 from pathlib import Path
 
+from click.testing import CliRunner
+
 import omiparity as op
+from omiparity.cli import main
 from omiparity.reports.page import write_report
+from omiparity.web.app import create_app, open_services
+from omiparity.web.limits import Limits
+
+STORED = Path(__file__).parent / "stored"
 
 
 def test_results_of_format_version_1(tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "stored" / "results-1", tmp_path / "results")
+    folder = shutil.copytree(STORED / "results-1", tmp_path / "results")
     results = op.read_results(folder)
     expected = op.fit("py:hclust", op.datasets.load("acc"), k=3, method="ward.D2")
     assert results.records[0].labels == expected.labels.tolist()
     assert list(results.parity["verdict"]) == ["equivalent"]
     write_report(results, folder / "report.html")
     assert "Kaplan–Meier curves" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_recordings_of_format_version_1():
+    folder = STORED / "recordings-1"
+    x = [[1.5, 2.0], [3.1, 5.2], [4.0, 9.7], [8.3, 0.4]]
+    options = {"recordings": folder, "r_mode": "replay", "battery": ["one row"], "isolate": False}
+    assert op.check_port("py:hclust", "r:hclust", x, k=2, **options).verdict == "identical"
+    centre = f"{folder / 'original.R'}:centre"
+    assert op.check_port(lambda x: x - x.mean(axis=0), centre, x, **options)
+    assert not op.check_port(lambda x: x - x.mean(), centre, x, **options)
+
+
+def test_a_baseline_of_format_version_1():
+    study, baseline = (STORED / "baseline-1" / name for name in ("study.toml", "baseline.json"))
+    done = CliRunner().invoke(main, ["check", str(study), f"--baseline={baseline}", "--no-timing"])
+    assert done.exit_code == 0, done.output
+    assert "3 passed, 0 failed, 0 skipped." in done.output
+
+
+def test_a_job_of_format_version_1(tmp_path):
+    services = open_services(shutil.copytree(STORED / "served-1", tmp_path / "served"), Limits())
+    client = create_app(services, "token", []).test_client()
+    try:
+        page, clusters, coordinates = (
+            client.get(f"/jobs/aadf5f337c84{path}?token=token", buffered=True).text
+            for path in ("", "/0/clusters.csv", "/0/coordinates.csv")
+        )
+    finally:
+        services.close()
+    assert "Twelve samples" in page
+    assert clusters.startswith("id,cluster\ns0,3\ns1,2\ns2,1\n")
+    assert coordinates.startswith("id,PC1,PC2,PC3\ns0,")

@@ -1,0 +1,1 @@
+centre <- function(x) sweep(x, 2, colMeans(x))
