@@ -4,9 +4,9 @@ numpy carries another copy, whose threads spin for a while after each call. Code
 between the two is several times slower than code that keeps to one.
 """
 
-from collections.abc import Callable
-from contextlib import ContextDecorator, ExitStack
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from threading import Lock
 
 import numpy as np
@@ -17,6 +17,7 @@ from omiparity.core.arrays import Floats
 from omiparity.core.compiled import threaded_map
 
 _STRIP = 64  # rows of a square matrix that are worked on together, in cache
+_LIMITING = Lock()
 
 
 def product(left: Floats, right: Floats) -> Floats:
@@ -63,30 +64,19 @@ def _by_column(matrix: Floats) -> tuple[Floats, int]:
     return (matrix.T, 1) if matrix.flags.c_contiguous else (matrix, 0)
 
 
-class _SingleThreaded(ContextDecorator):
+@contextmanager
+def single_threaded() -> Iterator[None]:
     """For many small calls, which lose more by waking BLAS's threads than they gain.
 
-    The limit is the whole process's, so the last caller to leave lifts it.
+    Only the thread that set a limit can lift it, so callers that overlap with it set none.
     """
-
-    def __init__(self) -> None:
-        self._lock, self._callers, self._limit = Lock(), 0, ExitStack()
-
-    @cached_property
-    def _libraries(self) -> ThreadpoolController:
-        return ThreadpoolController().select(user_api="blas")
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._callers:
-                self._limit.enter_context(self._libraries.limit(limits=1))
-            self._callers += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._callers -= 1
-            if not self._callers:
-                self._limit.close()
+    with ExitStack() as held:
+        if _LIMITING.acquire(blocking=False):
+            held.callback(_LIMITING.release)
+            held.enter_context(_libraries().limit(limits=1))
+        yield
 
 
-single_threaded = _SingleThreaded()
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

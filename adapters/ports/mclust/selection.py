@@ -46,7 +46,7 @@ class _Candidate:
     bic: float
 
 
-@single_threaded
+@single_threaded()
 def mclust(
     x: Floats,
     stream: RStream,
