@@ -256,9 +256,11 @@ def _digit_and_word(value: str) -> tuple[str, str]:
 def _contradicts(value: str, numbered: dict[str, float]) -> bool:
     """Whether the word of a status such as ``1:NED`` says the opposite of its digit."""
     digit, word = _digit_and_word(value)
-    by_digit = numbered.get(digit)
-    by_word = 0 if _NO_EVENT.fullmatch(word) else 1 if _AN_EVENT.fullmatch(word) else None
-    return {by_digit, by_word} == {0, 1}
+    return {numbered.get(digit), _meaning(word)} == {0, 1}
+
+
+def _meaning(word: str) -> int | None:
+    return 0 if _NO_EVENT.fullmatch(word) else 1 if _AN_EVENT.fullmatch(word) else None
 
 
 def _numbered(values: list[str]) -> dict[str, float]:
@@ -274,7 +276,8 @@ def _coding(name: str, values: list[str], numbered: dict[str, float]) -> dict[st
         digit, word = _digit_and_word(value)
         if word in _SELF_EVIDENT:
             coding[value] = _SELF_EVIDENT[word]
-        elif digit in numbered:
+        # Forms code "1:yes, 2:no" as often as the reverse, so there the word must settle it.
+        elif digit in numbered and ("0" in numbered or _meaning(word) is not None):
             coding[value] = numbered[digit]
     if not _is_indirect(name):
         # Under "vital status" or "survival status", yes may answer either question.

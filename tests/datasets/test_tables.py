@@ -121,6 +121,14 @@ def test_a_status_whose_word_agrees_is_read(write, name, event, none):
     assert read_survival(path, event=name).to_dict("index") == EXPECTED
 
 
+@pytest.mark.parametrize(("event", "none"), [("1:yes", "2:no"), ("1:metastasis", "2:lost")])
+def test_other_words_numbered_1_and_2_are_not_taken_for_rs_coding(write, event, none):
+    path = write(f"id,time,status\np1,10,{event}\np2,20,{none}\n")
+    with pytest.raises(InputError, match="is not clear"):
+        read_survival(path)
+    assert read_survival(path, event_values=[event]).to_dict("index") == EXPECTED
+
+
 def test_naming_a_censored_column_does_not_say_which_way_it_runs(write):
     with pytest.raises(InputError, match="event_values"):
         read_survival(write("id,t,censored\np1,10,0\np2,20,1\n"), time="t", event="censored")
