@@ -49,7 +49,8 @@ def agreement(first: Any, second: Any) -> Agreement:
     1.0
     """
     columns, n_left_out = aligned({"the first labeling": first, "the second labeling": second})
-    a, b = (column.values for column in columns.values())
+    # Bare arrays are quicker, but would turn dates into numbers.
+    a, b = (one.array if one.dtype.kind in "mM" else one.values for one in columns.values())
     known = pd.notna(a) & pd.notna(b)
     if not known.any():
         raise RefusalError("No row has a label in both labelings.")

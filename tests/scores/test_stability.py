@@ -183,3 +183,8 @@ def test_cophenetic_correlation_is_scipys_and_matches_rows_by_identifier():
     assert op.cophenetic_correlation(*trees) == pytest.approx(np.corrcoef(first, second)[0, 1])
     with pytest.raises(op.InputError, match="not a tree"):
         op.cophenetic_correlation(trees[0], op.Fit())
+
+
+def test_agreement_names_batches_by_their_dates():
+    dates = pd.Series(pd.to_datetime(["2020-01-01", "2020-02-01"] * 2, utc=True).as_unit("ns"))
+    assert op.agreement(dates, [1, 2, 1, 2]).intersection.index.tolist() == dates[:2].tolist()
