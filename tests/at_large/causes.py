@@ -62,15 +62,41 @@ def _kernel(trial):
     }[params["kernel"]]()
 
 
-def _only_loose_axes_differ(ours, theirs, products, tolerance):
-    """Rounding turns an eigenvector by about its own size over the gap to the next eigenvalue.
-
-    Axes that it cannot turn by the tolerance must be R's. Every axis must be an eigenvector.
-    """
+def _spectrum(products):
+    """The centred matrix, its eigenvalues, the matrix's rounding, and an eigenvalue's."""
     centred = products - products.mean(axis=0)
     centred -= centred.mean(axis=1, keepdims=True)
     values = np.linalg.eigvalsh(centred)[::-1]
     rounding = 4 * len(values) * EPSILON * np.abs(products).max()
+    return centred, values, rounding, 10 * rounding + 2 * len(values) * EPSILON * abs(values).max()
+
+
+def _follows_from(fit, products):
+    """The fields of cmdscale or kpca beside the embedding are those of this matrix."""
+    _, values, _, slack = _spectrum(products)
+    eig, n = fit.values["eig"], len(values)
+    if "pcv" in fit.values:
+        eig = n * eig
+        ours, expected = fit.values["pcv"] * eig, fit.embedding
+    else:
+        ours = fit.values["GOF"]
+        expected = eig[: fit.embedding.shape[1]].sum() / np.array([abs(eig), eig.clip(0)]).sum(1)
+    same = np.allclose(ours, expected, rtol=1e-10, atol=0, equal_nan=True)
+    return same and np.abs(eig - values[: len(eig)]).max() <= slack
+
+
+def _only_loose_axes_differ(ours, theirs, products, tolerance):
+    """Rounding turns an eigenvector by about its own size over the gap to the next eigenvalue.
+
+    Axes that it cannot turn by the tolerance must be R's. All must be eigenvectors at right
+    angles, each as long as the root of its eigenvalue.
+    """
+    centred, values, rounding, slack = _spectrum(products)
+    real = ours[:, values[: ours.shape[1]] > slack]
+    if not (np.abs(real.T @ real - np.diag(values[: real.shape[1]])) <= slack).all():
+        return False
+    if ((ours[:, real.shape[1] :] ** 2).sum(axis=0) > 2 * slack).any():
+        return False
     gaps = -np.diff(values, prepend=np.inf, append=-np.inf)
     firm = np.flatnonzero(np.minimum(gaps[:-1], gaps[1:]) * tolerance > rounding)
     for axis, mine in enumerate(ours.T):
@@ -85,8 +111,11 @@ def _only_loose_axes_differ(ours, theirs, products, tolerance):
 
 
 def _loose_in(trial, theirs, products):
-    embeddings = trial.ours.embedding, theirs.embedding
-    return _only_loose_axes_differ(*embeddings, products, trial.rules.tolerance)
+    scale = np.sqrt(len(products)) if trial.method == "kpca" else 1
+    embeddings = trial.ours.embedding / scale, theirs.embedding / scale
+    return _follows_from(trial.ours, products) and _only_loose_axes_differ(
+        *embeddings, products, trial.rules.tolerance
+    )
 
 
 def loose_axes(trial):
@@ -128,10 +157,8 @@ def zero_constant(trial):
     params = {"dims": trial.ours.params["dims"]}
     again = Trial("cmdscale", replace(trial.case, problem=Problem(shifted), params=params))
     own = op.Distances(distances + constants[0]).square()
-    ours = trial.ours.embedding
-    return (again.comparison.passed or loose_axes(again)) and _only_loose_axes_differ(
-        ours, ours, -(own**2) / 2, trial.rules.tolerance
-    )
+    agrees = again.comparison.passed or loose_axes(again)
+    return agrees and _loose_in(trial, trial.ours, -(own**2) / 2)
 
 
 def classical_start(trial):
@@ -151,10 +178,18 @@ def classical_start(trial):
 
 
 def flat_start(trial):
-    return (
+    """The port's start is classical, with a zero axis. From it, R gives the port's answer."""
+    if not (
         "invalid initial configuration" in str(trial.theirs)
         and isinstance(trial.ours, Fit)
         and any("the other axes are zero" in warning for warning in trial.ours.warnings)
+    ):
+        return False
+    start = _fit("py:isoMDS", trial, maxit=0).embedding
+    products = -(_distances(trial, "metric").square() ** 2) / 2
+    return (
+        _only_loose_axes_differ(start, start, products, trial.rules.tolerance)
+        and compare_fits(trial.ours, _fit("r:isoMDS", trial, init=start), trial.rules).passed
     )
 
 
@@ -171,7 +206,8 @@ def slow_search(trial):
 
 
 def too_few_directions(trial):
-    return trial.case.params["k"] > len(np.unique(trial.case.problem.numbers, axis=0))
+    distinct = len(np.unique(trial.case.problem.numbers, axis=0))
+    return trial.both_answered and trial.case.params["k"] > distinct
 
 
 def tied_scores(trial):
@@ -180,12 +216,19 @@ def tied_scores(trial):
     if not isinstance(theirs, Fit) or _failing(trial) & {"embedding", "ws", "cors"}:
         return False
     if not trial.both_answered:
+        if not isinstance(trial.ours, op.InputError):
+            return False
         scores = _fit("py:mcca", trial, k=1).embedding
         if not np.allclose(scores, theirs.embedding, rtol=0, atol=1e-8 * np.abs(scores).max()):
             return False
     options = {"k": theirs.values["k"], "iter_max": 100, "nstart": theirs.params["nstart"]}
-    ours = op.fit("py:kmeans", theirs.embedding, seed=theirs.seed, **options)
-    return "k" in params and np.array_equal(ours.labels, theirs.labels)
+    return "k" in params and all(
+        np.array_equal(
+            op.fit("py:kmeans", fit.embedding, seed=fit.seed, **options).labels, fit.labels
+        )
+        for fit in (trial.ours, theirs)
+        if isinstance(fit, Fit)
+    )
 
 
 def singular_signs(trial):
@@ -220,7 +263,14 @@ def collinear(trial):
         and trial.theirs.values["modelName"] == "XXX"
         and np.linalg.matrix_rank(x - x.mean(axis=0)) < np.count_nonzero(np.ptp(x, axis=0))
         and _failing(trial) <= {"loglik", "bic", "icl", "BIC"}
+        and ("BIC" not in _failing(trial) or _same_mixtures(trial))
     )
+
+
+def _same_mixtures(trial):
+    """The first row of the table is the one Gaussian's."""
+    tables = (np.asarray(fit.values["BIC"])[1:] for fit in (trial.ours, trial.theirs))
+    return np.allclose(*tables, rtol=trial.rules.tolerance, equal_nan=True)
 
 
 def zero_mean(trial):

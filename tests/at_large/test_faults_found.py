@@ -51,3 +51,28 @@ def test_no_cause_excuses_a_small_error(name, params, field):
     trial.comparison = compare_fits(trial.ours, trial.theirs, trial.rules)
     assert field in {one.name for one in trial.comparison.failures}
     assert cause_of(trial) is None
+
+
+def _spoil(fit, fault):
+    fields = fit.fields()
+    if fault in fields:
+        fields[fault] *= 1.001
+        return
+    for name in {"embedding", "pcv"} & fields.keys():
+        fields[name][:, 1] = fault[0] * fields[name][:, 0] + fault[1] * fields[name][:, 1]
+
+
+@pytest.mark.live_r("kernlab")
+@pytest.mark.parametrize(
+    ("name", "params", "field"), [("cmdscale", {"add": True}, "GOF"), ("kpca", {"dims": 2}, "pcv")]
+)
+@pytest.mark.parametrize("fault", [(0, 0), (0, 2), (1, 0), "field"])
+def test_no_cause_excuses_a_wrong_loose_axis(name, params, field, fault):
+    """A cube's corners have one eigenvalue three times. An axis is lost, stretched or repeated."""
+    cube = np.indices((2, 2, 2)).reshape(3, -1).T / 3
+    trial = Trial(name, replace(generated_case(name, 0), problem=as_problem(cube), params=params))
+    assert trial.comparison.passed or cause_of(trial)
+    _spoil(trial.ours, field if fault == "field" else fault)
+    trial.comparison = compare_fits(trial.ours, trial.theirs, trial.rules)
+    assert not trial.comparison.passed
+    assert cause_of(trial) is None
