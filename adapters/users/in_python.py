@@ -1,7 +1,5 @@
 """A user's Python function."""
 
-import atexit
-import gc
 import inspect
 import sys
 import sysconfig
@@ -73,8 +71,6 @@ class PythonFunction(UserMethod):
     engine = "user"
 
     def __post_init__(self) -> None:
-        # A command skips the last garbage collection, which closes files that this code left open.
-        atexit.unregister(gc.freeze)
         random = "seed" in (_parameters(self.function) or ())
         name = str(self.target)
         if not isinstance(self.target, Located):

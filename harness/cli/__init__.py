@@ -3,7 +3,6 @@
 Those modules import the product inside their functions, so that ``--help`` stays quick.
 """
 
-import atexit
 import gc
 from importlib import import_module
 from pkgutil import iter_modules
@@ -22,9 +21,8 @@ _RARELY = 1000  # collections of young objects for each full one
 
 class _Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """Run as a program. Searching its modules for garbage would be a fifth of a short one."""
+        """Run as a program. Searching its modules for garbage would be a tenth of a short one."""
         gc.set_threshold(*gc.get_threshold()[:2], _RARELY)
-        atexit.register(gc.freeze)
         return self.main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
