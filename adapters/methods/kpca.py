@@ -13,6 +13,7 @@ import numpy as np
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.numerics.eigen import (
     Spectrum,
+    WholeSpectrum,
     double_centre,
     rounding_level,
     top_eigenpairs,
@@ -33,6 +34,7 @@ from omiparity.core.fit import Fit
 from omiparity.core.memory import require_pairs_fit
 from omiparity.core.precomputed import Kernel
 
+_SMALL_KERNEL = 1000
 _KERNEL = kernel_params(sigma=0.1)
 _DIMS = replace(
     DIMS, default=None, r_name="features", doc="Number of components. By default all above th."
@@ -60,7 +62,9 @@ KPCA = Spec(
 
 
 def _above(centred: Floats, threshold: float) -> tuple[Floats, Floats]:
-    spectrum = Spectrum(centred, overwrite=True)
+    # Most axes of a small kernel are kept, and LAPACK's quickest way to many is to find all.
+    small = len(centred) <= _SMALL_KERNEL
+    spectrum = WholeSpectrum(centred) if small else Spectrum(centred, overwrite=True)
     values = spectrum.values
     kept = int((values > max(threshold * len(values), rounding_level(values, len(values)))).sum())
     if not kept:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
-from scipy.linalg import blas, eigh_tridiagonal, lapack
+from scipy.linalg import blas, eigh, eigh_tridiagonal, lapack
 
 from omiparity.adapters.numerics.blas import product, upper_gram
 from omiparity.core.arrays import Floats
@@ -75,6 +75,21 @@ class Spectrum:
                 if few.shape[1] == k:
                     return np.asarray(few, np.float64)
         return np.asarray(eigh_tridiagonal(*self._bands)[1][:, n - k :], np.float64)
+
+
+class WholeSpectrum:
+    """As :class:`Spectrum`, with every vector computed at once. The matrix is used up."""
+
+    def __init__(self, matrix: Floats) -> None:
+        _largest_entry(matrix)
+        ascending, self._vectors = eigh(
+            matrix.T, driver="evd", overwrite_a=True, check_finite=False
+        )
+        self.values: Floats = ascending[::-1].astype(np.float64)
+
+    def vectors(self, k: int) -> Floats:
+        first = self._vectors[:, ::-1][:, :k].astype(np.float64)
+        return first * axis_signs(first)
 
 
 class FactoredSpectrum:

@@ -93,6 +93,8 @@ def shapes_of(name):
         shapes["tall"] = replace(shapes["tall"], n=30_000)
     if name in _WITHOUT_K:
         del shapes["k 2"], shapes["k 200"]
+    if name == "multinmf":  # it takes no more clusters than features
+        shapes["k 200"] = replace(shapes["k 200"], p=200)
     return shapes
 
 

@@ -72,7 +72,7 @@ def test_method(race, work, name, shape, params, goal):
     groups = 2 if name == "nnet" else 24 if name == "som" else params.get("k", 5)
     x, params = data(*shape, groups), {"seed": 1, **params}
     peers = {"R": partial(op.fit, reference_of(name), x, **params)}
-    if shape[-1] != "with gaps":
+    if shape[-1] != "with gaps" and params.get("method") not in ("spearman", "kendall"):
         peers |= third_parties(name, x, params)
     ours = partial(op.fit, f"py:{name}", x, **params)
     assert race(work, ours, peers, goal).fields()

@@ -20,10 +20,11 @@ from omiparity.adapters.ports.kmeans.geometry import (
     to_two,
 )
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import inlined, lean_kernel
+from omiparity.core.compiled import inlined, kernel, lean_kernel
 from omiparity.core.errors import RefusalError
 
 QUICK_PASSES = 50
+_BRIEF_PASS = 10_000  # operations, beside which the interpreter's share matters
 
 
 class Ending(IntEnum):
@@ -36,31 +37,42 @@ class Ending(IntEnum):
 
 def hartigan_wong(space: Geometry, labels: Ints, iter_max: int) -> tuple[int, Ending]:
     """Fill `labels`, and give the number of iterations and how they ended."""
+    scratch = np.zeros((2, padded(len(space.sizes))))
+    brief = len(labels) * space.centres.size < _BRIEF_PASS
+    iterations, ending = (_passes_in_kernel if brief else _passes)(space, labels, scratch, iter_max)
+    return iterations, Ending(ending)
+
+
+def _passes(space: Geometry, labels: Ints, scratch: Floats, iter_max: int) -> tuple[int, int]:
     n, k = len(labels), len(space.sizes)
-    runners_up, scratch = np.empty(n, np.int64), np.zeros((2, padded(k)))
+    runners_up = np.empty(n, np.int64)
     _nearest_two(space, labels, runners_up, scratch[0])
     recentre(space, labels)
-    if 0 in space.sizes.tolist():
-        if space.doubtful[0]:
-            return 0, Ending.CONVERGED
-        raise RefusalError("empty cluster: try a better set of initial centers")
+    for size in space.sizes:
+        if size == 0:
+            if space.doubtful[0]:
+                return 0, Ending.CONVERGED.value
+            raise RefusalError("empty cluster: try a better set of initial centers")
     # For each cluster, the step of the coming full pass up to which it counts as changed.
-    live_until = np.array([n + 1] * k)
-    steps_at_rest = 0
+    live_until = np.full(k, n + 1)
+    steps_at_rest = n - n  # a literal 0 would compile the full pass a second time
     for iteration in range(1, iter_max + 1):
         changed_at = np.zeros(k, np.int64)
         steps_at_rest = _full_pass(
             space, labels, runners_up, scratch, live_until, changed_at, steps_at_rest
         )
         if steps_at_rest == n or space.doubtful[0]:
-            return iteration, Ending.CONVERGED
+            return iteration, Ending.CONVERGED.value
         if not _quick_passes(space, labels, runners_up, changed_at):
-            return iteration, Ending.OUT_OF_QUICK_PASSES
+            return iteration, Ending.OUT_OF_QUICK_PASSES.value
         if k == 2:  # the runner-up is the only other cluster
-            return iteration, Ending.CONVERGED
+            return iteration, Ending.CONVERGED.value
         if _renew(live_until, changed_at, n):
             steps_at_rest = 0
-    return iter_max + 1, Ending.OUT_OF_ITERATIONS
+    return iter_max + 1, Ending.OUT_OF_ITERATIONS.value
+
+
+_passes_in_kernel = kernel(_passes)
 
 
 @lean_kernel
