@@ -33,11 +33,10 @@ def _check(problem: Problem, params: Mapping[str, Any]) -> None:
 
 def _distances(problem: Problem, params: Mapping[str, Any]) -> Floats:
     """In the kernel's feature space, at the sigma that each fit from this seed will use."""
-    x, kpar = problem.numbers, {param.name: params[param.name] for param in _KERNEL}
+    x = problem.numbers
+    kpar = {one.name: params[one.name] for one in _KERNEL if params[one.name] is not None}
     require_pairs_fit(len(x), copies=4)
-    if kpar.pop("sigma") is not None:
-        kpar["sigma"] = params["sigma"]
-    elif kpar["kernel"] in RADIAL:
+    if "sigma" not in kpar and kpar["kernel"] in RADIAL:
         kpar["sigma"] = estimate_sigma(x, deepcopy(problem.stream))
     return kernel_distances(Kernel(KernelOn(x, **kpar).matrix())).condensed
 

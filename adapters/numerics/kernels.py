@@ -39,12 +39,23 @@ def kernel_params(sigma: float | None, sigma_doc: str = "") -> tuple[Param, ...]
 
 def check_kernel(problem: Problem, params: Mapping[str, Any], declared: tuple[Param, ...]) -> None:
     """Refuse a choice among the `declared` kernel parameters that would have no effect."""
+    precomputed = "The input is a kernel" if isinstance(problem.x, Kernel) else None
+    refuse_unused(params, declared, KERNEL_PARAMETERS, precomputed)
+
+
+def refuse_unused(
+    params: Mapping[str, Any],
+    declared: tuple[Param, ...],
+    uses: Mapping[str, tuple[str, ...]],
+    precomputed: str | None,
+) -> None:
+    """Allow only what the chosen kernel `uses`, or nothing if a clause says it is `precomputed`."""
     for param in declared:
         if params.get(param.name, param.default) == param.default:
             continue
-        if isinstance(problem.x, Kernel):
-            raise InputError(f"The input is a kernel already, so {param.name} cannot apply.")
-        if param.name not in ("kernel", *KERNEL_PARAMETERS[params["kernel"]]):
+        if precomputed:
+            raise InputError(f"{precomputed} already, so {param.name} cannot apply.")
+        if param.name not in ("kernel", *uses[params["kernel"]]):
             raise InputError(f"kernel={params['kernel']!r} has no parameter {param.name!r}.")
 
 

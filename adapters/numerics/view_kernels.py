@@ -9,6 +9,7 @@ from scipy.linalg import eigh, lapack
 from omiparity.adapters.numerics.blas import of_products
 from omiparity.adapters.numerics.kernels import (
     KernelOn,
+    refuse_unused,
     require_finite_kernel,
     to_squared_distances,
 )
@@ -46,13 +47,7 @@ KERNEL_PARAMS = (
 
 def check_kernel_params(params: Mapping[str, Any], *, has_features: bool) -> None:
     """Refuse a choice among `KERNEL_PARAMS` that would have no effect."""
-    for param in KERNEL_PARAMS:
-        if params[param.name] == param.default:
-            continue
-        if not has_features:
-            raise InputError(f"The views are kernels already, so {param.name} cannot apply.")
-        if param.name not in ("kernel", *_USES[params["kernel"]]):
-            raise InputError(f"kernel={params['kernel']!r} has no parameter {param.name!r}.")
+    refuse_unused(params, KERNEL_PARAMS, _USES, None if has_features else "The views are kernels")
     if params["gamma"] == 0:
         raise InputError("gamma must be above 0.")
 
