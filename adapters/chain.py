@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from omiparity.adapters.choice import OPTIONS
+from omiparity.adapters.auto_k import OPTIONS
 from omiparity.adapters.method import Method
-from omiparity.adapters.numerics.stream import RStream
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.adapters.running import check_call, fit_problem
 from omiparity.adapters.spec import Gives, Shape, Spec
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
+from omiparity.core.stream import RStream
 
 _NEARLY = 1 - 1e-6
 

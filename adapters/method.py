@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from numba.core.event import install_timer
 
-from omiparity.adapters.choice import AUTO, is_auto, options_of, with_k
+from omiparity.adapters.auto_k import AUTO, is_auto, options_of, with_k
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.session import Session
 from omiparity.adapters.spec import Gives, Spec

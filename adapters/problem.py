@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omiparity.adapters.numerics.stream import RStream
 from omiparity.adapters.spec import Spec, Takes
-from omiparity.adapters.views import View, Views, as_matrix, kernel_distances
 from omiparity.core.arrays import Floats, Ids, as_floats, ids_of
 from omiparity.core.dataset import Dataset, join_views
 from omiparity.core.errors import InputError, RefusalError, listing
 from omiparity.core.precomputed import Distances, Kernel
+from omiparity.core.stream import RStream
+from omiparity.core.views import View, Views, as_matrix, kernel_distances
 
 
 @dataclass(frozen=True, eq=False)

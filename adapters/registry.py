@@ -56,7 +56,8 @@ def _plugged_in() -> dict[str, Method]:
 
 @cache
 def _modules() -> tuple[str, ...]:
-    return tuple(sorted(module.name for module in iter_modules(methods.__path__)))
+    names = (module.name for module in iter_modules(methods.__path__))
+    return tuple(sorted(name for name in names if not name.startswith("_")))
 
 
 @cache

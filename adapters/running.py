@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from omiparity.adapters.choice import choose_k, is_auto, with_k
+from omiparity.adapters.auto_k import choose_k, is_auto, with_k
 from omiparity.adapters.method import InR, Method
-from omiparity.adapters.numerics.stream import checked_seed
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.stream_state import lent_to
 from omiparity.adapters.spec import R_INTEGER_MAX
 from omiparity.core.fit import Fit
+from omiparity.core.stream import checked_seed
 
 
 def fit_problem(

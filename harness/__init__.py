@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from omiparity import datasets as datasets
     from omiparity.adapters.estimators.as_estimator import as_estimator as as_estimator
     from omiparity.adapters.fitting import fit as fit
-    from omiparity.adapters.numerics.stream import RStream as RStream
     from omiparity.core.dataset import Dataset as Dataset
     from omiparity.core.errors import InputError as InputError
     from omiparity.core.errors import RError as RError
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
     from omiparity.core.precomputed import Distances as Distances
     from omiparity.core.precomputed import Kernel as Kernel
     from omiparity.core.results import read_results as read_results
+    from omiparity.core.stream import RStream as RStream
     from omiparity.datasets.ontology import read_annotations as read_annotations
     from omiparity.parity.check import check_port as check_port
     from omiparity.parity.comparison import compare as compare
@@ -44,7 +44,7 @@ _EXPORTS = {
     "InputError": "core.errors",
     "Kernel": "core.precomputed",
     "RError": "core.errors",
-    "RStream": "adapters.numerics.stream",
+    "RStream": "core.stream",
     "RUnavailableError": "core.errors",
     "WorkerError": "core.errors",
     "as_estimator": "adapters.estimators.as_estimator",

@@ -34,8 +34,8 @@ def test_a_fit_loads_no_other_commands_libraries(tmp_path):
     write_cohort(tmp_path)
     fit = ["-m", "omiparity", "fit", "py:kmeans", "rna.csv", "--set", "k=3"]
     found = set(imported(*fit, folder=tmp_path))
-    assert "omiparity.adapters.ports.kmeans.starts" in found
-    assert not found & {*SELDOM_NEEDED, "rich", "psutil", "omiparity.adapters.ports.linkage"}
+    assert "omiparity.adapters.methods.kmeans.port" in found
+    assert not found & {*SELDOM_NEEDED, "rich", "psutil", "omiparity.adapters.methods.hclust.port"}
 
 
 def test_a_study_and_a_check_load_libraries_only_on_use():

@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.metrics import pairwise_distances
 from sklearn.utils import get_tags
 
-from omiparity.adapters.choice import is_auto, with_k
+from omiparity.adapters.auto_k import is_auto, with_k
 from omiparity.adapters.method import Method, PythonMethod
 from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.problem import Problem

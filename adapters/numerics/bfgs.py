@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from omiparity.core.arrays import Floats
-from omiparity.core.compiled import inlined, lean_kernel, spliced
+from omiparity.core.compiled import compiled_without_allocation, inlined, spliced
 from omiparity.core.errors import RefusalError
 
 BRIEF_ITERATION = 100_000  # operations, beside which the interpreter's share matters
@@ -81,7 +81,7 @@ def minimise(
             return Minimum(point, best, iterations < maxit)
 
 
-minimise_in_kernel = spliced(minimise)
+minimise_compiled = spliced(minimise)
 
 
 @inlined
@@ -97,7 +97,7 @@ def _dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@lean_kernel
+@compiled_without_allocation
 def _multiply(triangle: Floats, vector: Floats, out: Floats) -> None:
     """A symmetric product in one pass, four rows at a time so that their sums overlap."""
     n = len(vector)
@@ -128,7 +128,7 @@ def _multiply(triangle: Floats, vector: Floats, out: Floats) -> None:
             out[i] = total
 
 
-@lean_kernel
+@compiled_without_allocation
 def _aim(triangle: Floats, afresh: bool, gradient: Floats, direction: Floats) -> float:
     """Set the search direction, and give the slope along it."""
     if afresh:
@@ -142,7 +142,7 @@ def _aim(triangle: Floats, afresh: bool, gradient: Floats, direction: Floats) ->
     return _dot(direction, gradient)
 
 
-@lean_kernel
+@compiled_without_allocation
 def _step(origin: Floats, direction: Floats, length: float, point: Floats) -> bool:
     moved = False
     for i in range(len(point)):
@@ -151,7 +151,7 @@ def _step(origin: Floats, direction: Floats, length: float, point: Floats) -> bo
     return moved
 
 
-@lean_kernel
+@compiled_without_allocation
 def _update(
     triangle: Floats, step: Floats, length: float, gradient: Floats, earlier: Floats, image: Floats
 ) -> bool:

@@ -12,7 +12,7 @@ from omiparity.adapters.numerics.registers import (
     widen,
 )
 from omiparity.core.arrays import Floats
-from omiparity.core.compiled import inlined, kernel
+from omiparity.core.compiled import compiled, inlined
 
 
 @inlined
@@ -66,7 +66,7 @@ def _incomplete_pair(a: Floats, b: Floats, centred: bool) -> float:
     return _distance(cross, a_size, b_size, used, centred)
 
 
-@kernel
+@compiled
 def fill_angular(x: Floats, centred: bool, out: Floats, share: int, shares: int) -> None:
     """Fill every `shares`-th row of the condensed `out`, from row `share` on."""
     n, width = x.shape

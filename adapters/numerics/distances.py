@@ -20,7 +20,7 @@ from omiparity.adapters.numerics.registers import (
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import Param
 from omiparity.core.arrays import Floats
-from omiparity.core.compiled import inlined, kernel, n_threads, threaded_map
+from omiparity.core.compiled import compiled, inlined, n_threads, threaded_map
 from omiparity.core.errors import InputError
 from omiparity.core.memory import require_pairs_fit
 from omiparity.core.precomputed import Distances
@@ -122,7 +122,7 @@ def _counted(x: Floats, row: int, panels: Floats, panel: int, metric: int) -> La
     return total / (used / splat(float(x.shape[1])))
 
 
-@kernel
+@compiled
 def _fill_in_tiles(
     x: Floats, metric: int, all_count: bool, out: Floats, share: int, shares: int
 ) -> None:
@@ -183,7 +183,7 @@ def _minkowski(a: Floats, b: Floats, power: float) -> float:
     return total * total if power == 0.5 else float(total ** (1.0 / power))
 
 
-@kernel
+@compiled
 def _fill_by_pair(
     x: Floats, binary: bool, power: float, out: Floats, share: int, shares: int
 ) -> None:

@@ -1,4 +1,4 @@
-"""Two kinds of number that numba lacks, for use inside kernels only.
+"""Two kinds of number that numba lacks, for use in compiled code only.
 
 :class:`Lanes` holds eight doubles. R adds a row's terms one after another, so a sum cannot be
 vectorised without changing its last bits; eight *different* sums can advance together.

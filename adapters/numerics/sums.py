@@ -4,10 +4,10 @@ import numpy as np
 
 from omiparity.adapters.numerics.registers import narrow, widen
 from omiparity.core.arrays import Floats
-from omiparity.core.compiled import kernel
+from omiparity.core.compiled import compiled
 
 
-@kernel
+@compiled
 def r_sum(values: Floats) -> float:
     """``sum(values)`` of a vector."""
     total = widen(0.0)
@@ -16,7 +16,7 @@ def r_sum(values: Floats) -> float:
     return narrow(total)
 
 
-@kernel
+@compiled
 def row_sums(x: Floats) -> Floats:
     """``rowSums(x)``."""
     sums = np.empty(len(x))
@@ -25,7 +25,7 @@ def row_sums(x: Floats) -> Floats:
     return sums
 
 
-@kernel
+@compiled
 def column_means(x: Floats) -> Floats:
     """``colMeans(x)``."""
     n, p = x.shape

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import eigh, lapack
 
 from omiparity.adapters.numerics.blas import of_products
-from omiparity.adapters.numerics.kernels import (
+from omiparity.adapters.numerics.kernel_functions import (
     KernelOn,
     refuse_unused,
     require_finite_kernel,

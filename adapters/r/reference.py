@@ -74,7 +74,9 @@ class RMethod(NeedsR, Method):
 
     @property
     def scripts(self) -> tuple[Path, ...]:
-        return _SHARED_SCRIPT, Path(self.module).with_suffix(".R")
+        module = Path(self.module)
+        name = module.parent.name if module.stem == "__init__" else module.stem
+        return _SHARED_SCRIPT, module.with_name(f"{name}.R")
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from omiparity.adapters.numerics.stream import RStream
 from omiparity.adapters.r.session import Call, Session
+from omiparity.core.stream import RStream
 
 _SCRIPTS = (Path(__file__).with_suffix(".R"),)
 

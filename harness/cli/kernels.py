@@ -12,8 +12,8 @@ from omiparity.cli._output import print_json, say
 from omiparity.core.errors import InputError, listing
 
 if TYPE_CHECKING:
-    from omiparity.adapters.views import Views
     from omiparity.core.arrays import Floats
+    from omiparity.core.views import Views
 
 
 @click.command()
@@ -90,8 +90,8 @@ def command(
 def _read(
     files: tuple[Path, ...], kind: str, ids: list[str] | None, read: dict[str, Any]
 ) -> "Views":
-    from omiparity.adapters.views import Views
     from omiparity.core.files import file_names
+    from omiparity.core.views import Views
     from omiparity.datasets.identifiers import is_named
     from omiparity.datasets.kernels import kernel_in
     from omiparity.datasets.matching import align

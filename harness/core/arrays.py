@@ -32,7 +32,7 @@ def as_floats(values: Any, what: str) -> Floats:
     try:
         array = np.asarray(values)
         if array.dtype.kind in "biufO":
-            # One layout, so that each kernel is compiled once.
+            # One layout, so that each function is compiled once.
             return np.require(array, np.float64, ["C", "W", "E"])
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be a rectangular array of numbers: {error}.") from None

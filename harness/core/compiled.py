@@ -1,6 +1,6 @@
-"""Compiled kernels, and the threads that run them.
+"""Functions that numba compiles, and the threads that run them.
 
-Kernels release the GIL and run on plain threads. Unlike numba's ``parallel=True``, that compiles
+They release the GIL and run on plain threads. Unlike numba's ``parallel=True``, that compiles
 quickly, and is safe after a fork and from the caller's own threads.
 """
 
@@ -21,13 +21,13 @@ _Result = TypeVar("_Result")
 
 _IEEE = {"error_model": "numpy"}  # division by zero gives inf or NaN, as in R
 _HELPER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-_THREAD_NAME = "omiparity-kernel"
+_THREAD_NAME = "omiparity-compiled"
 # Below this many arithmetic operations, waking a thread costs more than it saves.
 _WORTH_A_THREAD = 1e6
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads a kernel without the compiler's library, whose import takes longer than most fits."""
+    """Loads machine code without the compiler, whose import takes longer than most fits."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
@@ -36,18 +36,18 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
 
 def _cached(function: _Function, **options: Any) -> _Function:
-    compiled = numba.njit(nogil=True, **options, **_IEEE)(function)
-    compiled._cache = _QuickCache(function)
-    return cast(_Function, compiled)
+    dispatcher = numba.njit(nogil=True, **options, **_IEEE)(function)
+    dispatcher._cache = _QuickCache(function)
+    return cast(_Function, dispatcher)
 
 
-def kernel(function: _Function) -> _Function:
+def compiled(function: _Function) -> _Function:
     """Compile with IEEE arithmetic in the order written, and cache on disk."""
     return _cached(function)
 
 
-def lean_kernel(function: _Function) -> _Function:
-    """As :func:`kernel`, for code that neither allocates nor returns an array.
+def compiled_without_allocation(function: _Function) -> _Function:
+    """As :func:`compiled`, for code that neither allocates nor returns an array.
 
     It counts no references, which otherwise costs two atomic operations for each slice and each
     array passed to a helper.
@@ -56,7 +56,7 @@ def lean_kernel(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """A helper that only kernels call. Like a lean kernel, it allocates and returns no array."""
+    """A helper that only compiled code calls. It neither allocates nor returns an array."""
     return cast(_Function, numba.njit(**_HELPER, **_IEEE)(function))
 
 
@@ -66,7 +66,7 @@ def in_any_order(function: _Function) -> _Function:
 
 
 def spliced(function: _Function) -> _Function:
-    """A copy of plain Python for kernels to call, even with other kernels as arguments."""
+    """A copy of plain Python for compiled code to call, even with functions as arguments."""
     return cast(_Function, numba.njit(inline="always", **_IEEE)(function))
 
 

@@ -8,7 +8,6 @@ from typing import Any, TypeGuard
 
 from omiparity.adapters.chain import uses_r
 from omiparity.adapters.method import InR, Method
-from omiparity.adapters.numerics.stream import checked_seed
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import R_INTEGER_MAX
@@ -24,6 +23,7 @@ from omiparity.core.errors import (
     unknown_name,
 )
 from omiparity.core.fit import Fit
+from omiparity.core.stream import checked_seed
 from omiparity.core.verdict import Verdict
 from omiparity.isolation import IsolatedProcess
 from omiparity.parity import shrinking

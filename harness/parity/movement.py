@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.views import View, Views
 from omiparity.core.arrays import Bools, Floats
 from omiparity.core.errors import InputError, WorkerError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances, Kernel
+from omiparity.core.views import View, Views
 from omiparity.parity.comparison import compare_fits
 from omiparity.parity.fields import FieldResult
 from omiparity.parity.rules import Rules

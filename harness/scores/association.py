@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import inlined, lean_kernel
+from omiparity.core.compiled import compiled_without_allocation, inlined
 from omiparity.scores.hypergeometric import log_factorials
 from omiparity.scores.resampling import STEP, Codes, Draw, scrambled, shuffled
 
@@ -96,7 +96,7 @@ def kruskal_wallis(values: Floats, codes: Ints, key: np.uint64) -> Association:
     )
 
 
-@lean_kernel
+@compiled_without_allocation
 def _add_by_cluster(labelings: Codes, values: Floats, sums: Floats) -> None:
     # Rows go four at a time, so that an addition need not wait for the one before it.
     for first in range(0, len(labelings), 4):
@@ -130,7 +130,7 @@ def _hypergeometric(
     return mode if uniform > 0 else high if uniform + beneath <= 0 else low
 
 
-@lean_kernel
+@compiled_without_allocation
 def _tables(
     rows: Ints,
     columns: Ints,

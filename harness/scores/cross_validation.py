@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from omiparity.adapters.fitting import as_method, fit_problem
-from omiparity.adapters.numerics.stream import RStream
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.errors import InputError, RefusalError, listing
 from omiparity.core.precomputed import Distances
+from omiparity.core.stream import RStream
 from omiparity.scores.alignment import aligned, cluster_codes
 
 

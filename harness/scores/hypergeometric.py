@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import inlined, kernel
+from omiparity.core.compiled import compiled, inlined
 
 
 def log_factorials(total: int) -> Floats:
@@ -20,7 +20,7 @@ def log_pvalues(hits: Any, marked: Any, drawn: Any, total: int) -> Floats:
     return _log_tails(columns[0], columns[1], columns[2], log_factorials(total))
 
 
-@kernel
+@compiled
 def _log_tails(hits: Ints, marked: Ints, drawn: Ints, factorials: Floats) -> Floats:
     found = np.empty(len(hits))
     for place in range(len(hits)):
@@ -58,7 +58,7 @@ def _log_tail(x: int, marked: int, drawn: int, factorials: Floats) -> float:
     return log1p(-exp(_log_mass(x - 1, marked, drawn, factorials)) * terms)
 
 
-@kernel
+@compiled
 def scan_clusters(
     genes: Ints,
     sizes: Ints,

@@ -15,7 +15,7 @@ import scipy
 from numpy.typing import NDArray
 
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import inlined, lean_kernel, n_threads, threaded_map
+from omiparity.core.compiled import compiled_without_allocation, inlined, n_threads, threaded_map
 from omiparity.core.errors import InputError
 
 Codes = NDArray[np.int32]
@@ -161,7 +161,7 @@ def shuffled(codes: Codes, bounds: Ints, key: np.uint64, first: int, count: int)
     return out
 
 
-@lean_kernel
+@compiled_without_allocation
 def _shuffle(codes: Codes, bounds: Ints, key: np.uint64, first: int, out: Codes) -> None:
     for row in range(len(out)):
         state = scrambled(key + np.uint64(first + row) * STEP)

@@ -11,7 +11,7 @@ import numpy as np
 
 from omiparity.adapters.numerics.registers import WIDTH, load, splat, store
 from omiparity.core.arrays import Bools, Floats, Ints
-from omiparity.core.compiled import lean_kernel
+from omiparity.core.compiled import compiled_without_allocation
 from omiparity.scores.followup import FollowUp
 from omiparity.scores.resampling import Codes
 
@@ -82,7 +82,7 @@ def workspace(k: int) -> tuple[Floats, Floats, Floats]:
     return np.empty(k), pairs, indicators
 
 
-@lean_kernel
+@compiled_without_allocation
 def statistic(
     codes: Codes,
     scores: Floats,
@@ -127,7 +127,7 @@ def statistic(
     return total, rank
 
 
-@lean_kernel
+@compiled_without_allocation
 def _each(
     labelings: Codes,
     scores: Floats,

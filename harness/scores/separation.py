@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omiparity.adapters.numerics.distances import METRIC, dist
-from omiparity.adapters.ports.silhouette import silhouette_widths
+from omiparity.adapters.numerics.silhouette import silhouette_widths
 from omiparity.adapters.problem import as_problem
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omiparity.adapters.auto_k import is_auto
 from omiparity.adapters.chain import Chain
-from omiparity.adapters.choice import is_auto
 from omiparity.adapters.fitting import as_method, fit_problem
 from omiparity.adapters.method import Method
 from omiparity.adapters.numerics.distances import METRIC, POWER, dist
-from omiparity.adapters.numerics.stream import RStream, checked_seed
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.adapters.spec import R_INTEGER_MAX, Takes
 from omiparity.core.arrays import Floats, Ids, Ints
@@ -22,6 +21,7 @@ from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
 from omiparity.core.memory import require_pairs_fit, require_values_fit
 from omiparity.core.precomputed import Distances
+from omiparity.core.stream import RStream, checked_seed
 from omiparity.scores.agreements import adjusted_rand, cross_counts
 from omiparity.scores.alignment import cluster_codes
 from omiparity.scores.resampling import checked_count, key_of, seed_or_drawn

@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.compiled import lean_kernel, threaded_map
+from omiparity.core.compiled import compiled_without_allocation, threaded_map
 from omiparity.scores.resampling import (
     STEP,
     Codes,
@@ -110,7 +110,7 @@ def _menu(codes: Codes, bounds: Ints) -> Ints:
     return np.column_stack([seats, bounds[stratum], np.diff(bounds)[stratum]])
 
 
-@lean_kernel
+@compiled_without_allocation
 def _stir(
     first: int,
     seated: Codes,

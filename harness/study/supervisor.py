@@ -34,8 +34,8 @@ class Supervisor:
     Parameters
     ----------
     threads : int or None
-        Threads for our kernels, whose results do not depend on their number. A BLAS's last bits
-        do, so it gets one. None leaves every core to both, for timing.
+        Threads for our compiled code, whose results do not depend on their number. A BLAS's
+        last bits do, so it gets one. None leaves every core to both, for timing.
     """
 
     def __init__(self, threads: int | None) -> None:

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import omiparity as op
+from omiparity.adapters.methods.hclust.port import LINKAGES
 from omiparity.adapters.numerics.distances import METRIC, dist
-from omiparity.adapters.ports.linkage import LINKAGES
 from tests.support import (
     assert_parity,
     blobs,

@@ -7,8 +7,8 @@ from scipy.stats import multivariate_normal
 from sklearn.datasets import load_iris
 
 import omiparity as op
-from omiparity.adapters.ports.mclust.covariances import DIAGONAL, ELLIPSOIDAL
-from omiparity.adapters.ports.mclust.starts import starting_partitions
+from omiparity.adapters.methods.mclust.covariances import DIAGONAL, ELLIPSOIDAL
+from omiparity.adapters.methods.mclust.starts import starting_partitions
 from tests.support import (
     assert_parity,
     blobs,

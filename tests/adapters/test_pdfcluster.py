@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import omiparity as op
-from omiparity.adapters.ports.pdfcluster.graphs import valley_sizes
+from omiparity.adapters.methods.pdfcluster.graphs import valley_sizes
 from tests.support import assert_parity, blobs, real_table
 
 live = pytest.mark.live_r("pdfCluster")

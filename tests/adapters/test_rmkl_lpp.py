@@ -13,8 +13,8 @@ from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.neighbors import kneighbors_graph
 
 import omiparity as op
+from omiparity.adapters.methods.rmkl_lpp.port import least_ratio
 from omiparity.adapters.numerics.nearest import nearest
-from omiparity.adapters.ports.rmkl import least_ratio
 from tests.support import blobs
 
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 import omiparity as op
 from omiparity.adapters.numerics.distances import METRIC, dist
-from omiparity.adapters.ports.silhouette import silhouette_widths
+from omiparity.adapters.numerics.silhouette import silhouette_widths
 from tests.support import assert_parity, blobs, floats, matrices, r_case, real_table
 
 ENGINES = ["py", pytest.param("r", marks=pytest.mark.live_r("cluster"))]

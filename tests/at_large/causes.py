@@ -12,8 +12,8 @@ from scipy.spatial.distance import cdist
 import omiparity as op
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.values import RList
-from omiparity.adapters.views import View, Views
 from omiparity.core.fit import Fit
+from omiparity.core.views import View, Views
 from omiparity.parity.comparison import compare_fits
 from tests.at_large.sweep import TIME_LIMIT, Trial
 from tests.support import call_r, in_r

@@ -1,7 +1,7 @@
 import pytest
 from numpy.testing import assert_array_equal
 
-from omiparity.adapters.ports.timesvector.design import design_of
+from omiparity.adapters.methods.timesvector.design import design_of
 
 
 def test_a_repeated_column_is_a_replicate():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import silhouette_samples
 
 import omiparity as op
-from omiparity.adapters.ports.timesvector.geometry import silhouettes, unit
+from omiparity.adapters.methods.timesvector.geometry import silhouettes, unit
 from omiparity.cli import main
 from tests.support import data_folder, real_table
 

@@ -136,7 +136,7 @@ def limits_in_code():
         "Epochs": [parameter("som", "rlen").maximum],
         "`neighbor`": [parameter("nndist", "neighbor").maximum],
         "Columns": constants("adapters.methods.pdfcluster", "_MOST_DELAUNAY_COLUMNS"),
-        "Steps": constants("adapters.ports.skmeans", "_ENDLESS"),
+        "Steps": constants("adapters.methods.skmeans.port", "_ENDLESS"),
         "Standardised": constants("adapters.methods.mcca", "_LARGEST"),
         "A gene's": list(*constants("adapters.methods.timesvector", "_RANGE")),
         "Shuffles": [shuffles.minimum, shuffles.maximum],

@@ -1,0 +1,120 @@
+"""``k="auto"``: the number of clusters with the highest mean silhouette."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from omiparity.adapters.numerics.distances import METRIC, POWER, dist
+from omiparity.adapters.numerics.means import r_mean
+from omiparity.adapters.numerics.silhouette import silhouette_widths
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.spec import Param, Spec, Takes
+from omiparity.core.errors import InputError, RefusalError
+from omiparity.core.fit import Fit
+from omiparity.core.precomputed import Distances, Kernel
+from omiparity.core.views import kernel_distances
+
+AUTO = "auto"
+OPTIONS = (
+    Param("k_max", int, 10, 'The largest k that k="auto" tries.', minimum=2),
+    Param(
+        "k_metric",
+        str,
+        None,
+        'The distance in which k="auto" measures silhouettes. By default the method\'s own.',
+        choices=tuple(name for name in METRIC.choices if name != "minkowski"),
+    ),
+)
+
+Attempt = Callable[[Problem, Mapping[str, Any]], Fit]
+
+
+def is_auto(params: Mapping[str, Any]) -> bool:
+    return isinstance(params.get("k"), str) and params["k"] == AUTO
+
+
+def with_k(params: Mapping[str, Any], k: int) -> dict[str, Any]:
+    """The parameters of one attempt."""
+    options = [option.name for option in OPTIONS]
+    return {name: value for name, value in params.items() if name not in options} | {"k": k}
+
+
+def options_of(params: Mapping[str, Any], owner: str) -> dict[str, Any]:
+    return {one.name: one.checked(params.get(one.name, one.default), owner) for one in OPTIONS}
+
+
+def choose_k(
+    attempt: Attempt, spec: Spec, problem: Problem, params: Mapping[str, Any], owner: str
+) -> Fit:
+    """Try each k from the same seed, so that the winner is the fit which that k gives alone."""
+    options = options_of(params, owner)
+    candidates = np.arange(2, min(options["k_max"], len(problem.x) - 1) + 1)
+    if not len(candidates):
+        raise RefusalError(f'{owner}: k="auto" needs at least 3 rows.')
+    distances = _distances(spec, problem, params, options["k_metric"])
+    if not np.isfinite(distances.condensed).all():
+        raise RefusalError(f'{owner}: k="auto" needs a finite distance between every two rows.')
+    searched, kept = problem, params
+    if _starts_from_distances(spec, problem) and options["k_metric"] is None:
+        searched = replace(problem, x=distances)
+        kept = {name: value for name, value in params.items() if name not in spec.distance_params}
+
+    means, best, seconds = np.full(len(candidates), np.nan), None, 0.0
+    refusals: dict[int, RefusalError] = {}
+    for place, k in enumerate(candidates.tolist()):
+        try:
+            fit = attempt(searched, with_k(kept, k))
+        except RefusalError as error:
+            refusals[k] = error
+            continue
+        if fit.labels is None:
+            raise InputError(f'k="auto" needs a clusterer, and {owner} gave no labels.')
+        seconds += fit.seconds
+        means[place] = r_mean(silhouette_widths(distances, fit.labels))
+        if means[place] > np.nanmax([-np.inf, *means[:place]]):
+            best = fit
+    if best is None:
+        cause = next(iter(refusals.values()), "No k gave two clusters or more.")
+        raise RefusalError(f'{owner}: k="auto" found no k from 2 to {candidates[-1]}. {cause}')
+    chosen = int(candidates[np.nanargmax(means)])
+    if searched is not problem:
+        best = attempt(problem, with_k(params, chosen))
+        seconds += best.seconds
+    notes = [f'k="auto" left out k={k}: {error}' for k, error in refusals.items()]
+    if chosen == options["k_max"] > 2:
+        notes.append(f'k="auto" chose the largest k that it tried, {chosen}. Raise k_max.')
+    return replace(
+        best,
+        values={**best.values, "k": chosen, "k_tried": candidates, "k_silhouette": means},
+        warnings=(*best.warnings, *notes),
+        seconds=seconds,
+    )
+
+
+def _starts_from_distances(spec: Spec, problem: Problem) -> bool:
+    """Whether each attempt would begin by computing the very distances that are at hand."""
+    has_metric = any(param.name == METRIC.name for param in spec.params)
+    return has_metric and Takes.DISTANCES in spec.takes and problem.kind is Takes.OBSERVATIONS
+
+
+def _distances(
+    spec: Spec, problem: Problem, params: Mapping[str, Any], metric: str | None
+) -> Distances:
+    x = problem.x
+    if metric is not None and not isinstance(x, np.ndarray):
+        raise InputError(f"k_metric applies to observations, not to {problem.kind}.")
+    if isinstance(x, Distances):
+        return x
+    if isinstance(x, Kernel):
+        return kernel_distances(x)
+    x = problem.numbers
+    if metric is not None:
+        return Distances(dist(x, metric))
+    if spec.distances is not None:
+        return Distances(spec.distances(problem, params))
+    metric = params.get("metric", METRIC.default)
+    if metric not in METRIC.choices:
+        raise InputError(f'k="auto" does not know the metric {metric!r}. Name one as k_metric.')
+    return Distances(dist(x, metric, params.get("p", POWER.default)))

@@ -1,0 +1,1 @@
+"""Parameters and checks that several methods declare alike."""

@@ -1,0 +1,103 @@
+"""Classical multidimensional scaling: ``stats::cmdscale`` on ``dist``."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from omiparity.adapters.method import PythonMethod
+from omiparity.adapters.methods.cmdscale.port import additive_constant, inner_products
+from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric, distances_of
+from omiparity.adapters.numerics.eigen import (
+    FactoredSpectrum,
+    Spectrum,
+    low_rank_factor,
+    rounding_level,
+)
+from omiparity.adapters.numerics.pairs import pair_at
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.r.reference import RMethod
+from omiparity.adapters.spec import DIMS, Gives, Param, Spec, Takes
+from omiparity.core.arrays import Floats
+from omiparity.core.errors import RefusalError
+from omiparity.core.fit import Fit
+from omiparity.core.memory import require_pairs_fit
+from omiparity.core.precomputed import Distances
+
+SCALING_DIMS = replace(DIMS, r_name="k")
+
+
+def _check(problem: Problem, params: Mapping[str, Any]) -> None:
+    check_metric(problem, params)
+    require_pairs_fit(len(problem.x), copies=12 if params.get("add") else 4)
+
+
+CMDSCALE = Spec(
+    name="cmdscale",
+    summary="Classical multidimensional scaling",
+    gives=Gives.EMBEDDING,
+    params=(
+        SCALING_DIMS,
+        METRIC,
+        POWER,
+        Param("add", bool, False, "Add the least constant that makes the distances Euclidean."),
+    ),
+    takes=(Takes.OBSERVATIONS, Takes.DISTANCES),
+    finite=False,
+    spectrum="eig",
+    check=_check,
+)
+
+
+def require_scalable(problem: Problem, distances: Floats, dims: int, advice: str = "") -> None:
+    """Refuse distances that have no classical solution in `dims` dimensions."""
+    n = len(problem.x)
+    if dims >= n:
+        raise RefusalError(f"dims must be less than the {n} rows, not {dims}.")
+    finite = np.isfinite(distances)
+    if not finite.all():
+        a, b = map(problem.row_name, pair_at(n, int(finite.argmin())))
+        raise RefusalError(f"The distance between rows {a} and {b} is missing or infinite.{advice}")
+
+
+def sklearn_input(problem: Problem, metric: str, p: float = 2.0) -> tuple[Floats, str]:
+    """What to fit, and scikit-learn's ``metric`` for it."""
+    if metric == "euclidean" and not isinstance(problem.x, Distances):
+        return problem.numbers, metric
+    return Distances(distances_of(problem, metric, p)).square(), "precomputed"
+
+
+def _port(problem: Problem, *, dims: int, metric: str, p: float, add: bool) -> Fit:
+    distances = distances_of(problem, metric, p)
+    require_scalable(problem, distances, dims)
+    constant = additive_constant(distances) if add else 0.0
+    distances += constant
+    products = inner_products(distances)
+    factor = low_rank_factor(products)  # points in few dimensions
+    spectrum = Spectrum(products, overwrite=True) if factor is None else FactoredSpectrum(factor)
+    eig = spectrum.values
+    kept = int((eig[:dims] > rounding_level(eig, len(eig))).sum())
+    with np.errstate(invalid="ignore"):
+        goodness = eig[:kept].sum() / np.array([np.abs(eig).sum(), eig[eig > 0].sum()])
+    return Fit(
+        embedding=spectrum.vectors(kept) * np.sqrt(eig[:kept]),
+        values={"eig": eig, "ac": constant, "GOF": goodness},
+        warnings=(f"only {kept} of the first {dims} eigenvalues are > 0",) if kept < dims else (),
+    )
+
+
+def _sklearn(problem: Problem, *, dims: int, metric: str, p: float) -> Fit:
+    from sklearn.manifold import ClassicalMDS
+
+    x, metric = sklearn_input(problem, metric, p)
+    return Fit(embedding=ClassicalMDS(dims, metric=metric).fit_transform(x))
+
+
+METHODS = (
+    RMethod(CMDSCALE, "stats::cmdscale", __file__),
+    PythonMethod(CMDSCALE, _port),
+    PythonMethod(
+        replace(CMDSCALE, params=CMDSCALE.params[:3]), _sklearn, "sklearn", ("sklearn.manifold",)
+    ),
+)

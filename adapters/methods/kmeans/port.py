@@ -1,0 +1,231 @@
+"""Draws the starts as R does, runs them on all cores and keeps the first best."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from omiparity.adapters.methods.kmeans.geometry import (
+    EXACT,
+    Geometry,
+    in_coordinates,
+    in_inner_products,
+    padded,
+    recentre,
+)
+from omiparity.adapters.methods.kmeans.hartigan_wong import QUICK_PASSES, Ending, hartigan_wong
+from omiparity.adapters.methods.kmeans.lloyd import lloyd, macqueen
+from omiparity.adapters.methods.kmeans.squares import total_squares, within_squares
+from omiparity.adapters.numerics.sums import r_sum
+from omiparity.core.arrays import Floats, Ints
+from omiparity.core.compiled import threaded_map
+from omiparity.core.errors import RefusalError
+from omiparity.core.fit import Fit
+from omiparity.core.mersenne import distinct_below
+from omiparity.core.stream import RStream
+
+ALGORITHMS = ("Hartigan-Wong", "Lloyd", "Forgy", "MacQueen")
+_MOST_GRAM_ROWS = 6000
+_BATCH = 64  # starts whose labels are held at once
+# Far above either side's rounding error in a squared distance, relative to its scale.
+_SLACK = 1e-9
+
+
+@dataclass
+class _Run:
+    labels: Ints
+    iterations: int
+    ending: Ending
+    space: Geometry
+    estimate: float = np.nan  # of the total, from inner products
+    withinss: Floats | None = None
+
+
+def kmeans(
+    x: Floats,
+    stream: RStream,
+    *,
+    k: int | None,
+    centers: Floats | None = None,
+    iter_max: int = 10,
+    nstart: int = 1,
+    algorithm: str = ALGORITHMS[0],
+) -> Fit:
+    """``kmeans(x, k or centers, iter_max, nstart, algorithm)``, drawing from `stream`."""
+    n, width = x.shape
+    if centers is not None:
+        centers = _checked_centres(centers, x)
+        k = len(centers)
+    assert k is not None
+    if k == 1:
+        algorithm = "MacQueen"
+    search = _Search(x, algorithm, iter_max)
+    if centers is not None:
+        search.consider([search.run_exactly(centers)])
+    else:
+        starts = _draw_starts(x, stream, k, nstart)
+        # MacQueen's centres keep the rounding of every move, so it needs coordinates throughout.
+        if algorithm != "MacQueen" and _gram_pays(n, width, k, nstart):
+            search.use_inner_products()
+        while batch := list(islice(starts, _BATCH)):
+            search.consider(threaded_map(search.run, batch, work=n * width * k * len(batch)))
+    return search.result()
+
+
+class _Search:
+    """The runs of one call, of which only those that may be the best are kept."""
+
+    def __init__(self, x: Floats, algorithm: str, iter_max: int) -> None:
+        self.x, self.algorithm, self.iter_max = x, algorithm, iter_max
+        self.is_hartigan_wong = algorithm == ALGORITHMS[0]
+        self.gram: Floats | None = None
+        self.slack = 0.0
+        self.contenders: list[_Run] = []
+        self.warnings: dict[str, None] = {}
+
+    def use_inner_products(self) -> None:
+        with np.errstate(all="ignore"):
+            centred = self.x - self.x[0]
+            gram = centred @ centred.T
+            spread = np.sqrt(gram.diagonal().max())
+            # R's centres round in proportion to the raw values, however small the spread is.
+            slack = _SLACK * spread * (spread + np.linalg.norm(self.x[0]))
+        if 1e-250 < slack < 1e250:
+            self.gram, self.slack = gram, float(slack)
+
+    def run(self, start: Ints) -> _Run:
+        if self.gram is not None:
+            run = self._iterate(in_inner_products(self.gram, self.slack, start))
+            if not run.space.doubtful[0]:
+                filled = run.space.sizes > 0
+                explained = run.space.norms[filled] / run.space.sizes[filled]
+                run.estimate = self.gram.trace() - explained.sum()
+                return run
+        return self.run_exactly(self.x[start])
+
+    def run_exactly(self, centres: Floats) -> _Run:
+        run = self._iterate(in_coordinates(self.x, centres))
+        run.estimate = r_sum(self._settle(run))
+        return run
+
+    def _iterate(self, space: Geometry) -> _Run:
+        n, k = len(self.x), len(space.sizes)
+        labels = np.empty(n, np.int64)
+        if self.is_hartigan_wong:
+            if k >= n:
+                raise RefusalError(f"Hartigan-Wong needs fewer clusters than the {n} rows.")
+            return _Run(labels, *hartigan_wong(space, labels, self.iter_max), space)
+        iterate = macqueen if self.algorithm == "MacQueen" else lloyd
+        passes = iterate(space, labels, self.iter_max)
+        ending = Ending.OUT_OF_ITERATIONS if passes > self.iter_max else Ending.CONVERGED
+        return _Run(labels, passes, ending, space)
+
+    def _settle(self, run: _Run) -> Floats:
+        """Give the run R's final centres and sums of squares."""
+        if run.withinss is None:
+            if run.space.slack != EXACT:
+                run.space = in_coordinates(self.x, self.x[: len(run.space.sizes)])
+            if self.algorithm != "MacQueen":
+                recentre(run.space, run.labels)
+            run.withinss = within_squares(
+                self.x, run.labels, run.space.centres, self.is_hartigan_wong
+            )
+        return run.withinss
+
+    def consider(self, runs: list[_Run]) -> None:
+        for run in runs:
+            self.warnings |= dict.fromkeys(self._warnings_of(run))
+        runs = self.contenders + runs
+        reach = min(run.estimate for run in runs) + self.slack * len(self.x)
+        self.contenders = [run for run in runs if not run.estimate > reach]
+
+    def _warnings_of(self, run: _Run) -> Iterator[str]:
+        if 0 in run.space.sizes.tolist():
+            yield "empty cluster: try a better set of initial centers"
+        if run.ending is Ending.OUT_OF_QUICK_PASSES:
+            yield f"Quick-TRANSfer stage steps exceeded maximum (= {QUICK_PASSES * len(self.x)})"
+        if run.ending is Ending.OUT_OF_ITERATIONS:
+            yield f"did not converge in {self.iter_max} iteration{'s' * (self.iter_max > 1)}"
+
+    def _first_best(self) -> _Run:
+        # Starts often reach one partition under different numberings. A cluster's sum of squares
+        # depends on its members alone, so each partition is summed once.
+        summed: dict[bytes, Floats] = {}
+
+        def total(run: _Run) -> float:
+            if run.withinss is not None:
+                return r_sum(run.withinss)
+            _, firsts, cluster = np.unique(run.labels, return_index=True, return_inverse=True)
+            partition = firsts[cluster].tobytes()
+            if partition not in summed:
+                summed[partition] = self._settle(run)[run.labels]
+            return r_sum(summed[partition][firsts])
+
+        best = min(self.contenders, key=total)
+        self._settle(best)
+        return best
+
+    def result(self) -> Fit:
+        steps: list[Callable[[], object]] = [self._first_best, partial(total_squares, self.x)]
+        best, totss = threaded_map(lambda step: step(), steps, work=10 * self.x.size)
+        assert isinstance(best, _Run)
+        assert isinstance(totss, float)
+        withinss = self._settle(best)
+        total = r_sum(withinss)
+        values = {
+            "centers": best.space.centres,
+            "totss": totss,
+            "withinss": withinss,
+            "tot_withinss": total,
+            "betweenss": totss - total,
+            "size": best.space.sizes.astype(np.int64),
+            "iter": best.iterations,
+        }
+        if self.is_hartigan_wong or best.ending is not Ending.CONVERGED:
+            values["ifault"] = int(best.ending)
+        return Fit(labels=best.labels + 1, values=values, warnings=tuple(self.warnings))
+
+
+def _gram_pays(n: int, width: int, k: int, nstart: int) -> bool:
+    """Whether all inner products cost less than the starts' passes over the coordinates."""
+    products, passes = n * (width / 25 + 3), 4 * width * padded(k) * nstart
+    return width >= 32 and n <= _MOST_GRAM_ROWS and products < passes
+
+
+def _checked_centres(centres: Floats, x: Floats) -> Floats:
+    centres = centres.reshape(len(centres), -1)
+    if centres.shape[1] != x.shape[1] or not np.isfinite(centres).all():
+        raise RefusalError(f"centers must be finite and have the data's {x.shape[1]} columns.")
+    if len(distinct_rows(centres)) < len(centres):
+        raise RefusalError("The starting centers are not distinct.")
+    if len(centres) > len(x):
+        raise RefusalError(f"There are more starting centers than the {len(x)} rows.")
+    return centres
+
+
+def _draw_starts(x: Floats, stream: RStream, k: int, nstart: int) -> Iterator[Ints]:
+    """A single start is drawn from all rows, and again from distinct rows only if it repeats."""
+    if nstart == 1 and k <= len(x):
+        start = distinct_below(stream.state, len(x), k)
+        if len(distinct_rows(x[start])) == k:
+            yield start
+            return
+    pool = distinct_rows(x)
+    if len(pool) < k:
+        raise RefusalError(f"There are more clusters ({k}) than distinct rows ({len(pool)}).")
+    for _ in range(nstart):
+        yield pool[distinct_below(stream.state, len(pool), k)]
+
+
+def distinct_rows(x: Floats) -> Ints:
+    """The first of each set of equal rows, in order."""
+    with np.errstate(all="ignore"):
+        _, group, counts = np.unique(x.sum(axis=1), return_inverse=True, return_counts=True)
+    keep, seen = counts[group] == 1, set()
+    for row in np.flatnonzero(~keep):
+        content = (x[row] + 0.0).tobytes()  # adding zero makes −0 equal to 0
+        keep[row] = content not in seen
+        seen.add(content)
+    return np.flatnonzero(keep)

@@ -1,0 +1,162 @@
+"""Similarity networks as SNFtool has them: affinities, their fusion and spectral clusters."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy.linalg import svd
+
+from omiparity.adapters.numerics.blas import product
+from omiparity.adapters.numerics.eigen import top_eigenpairs
+from omiparity.adapters.numerics.nearest import nearest
+from omiparity.core.arrays import Floats, Ints
+from omiparity.core.compiled import compiled_without_allocation, inlined, threaded_map
+from omiparity.core.errors import RefusalError
+
+_EPSILON = float(np.finfo(np.float64).eps)
+_ROTATIONS = 20
+_TIED = 1e-12
+_AT_ONCE = 4  # neighbours that one pass over a row adds
+_STRIP = 64  # rows whose product stays in the cache
+
+
+def affinity(gaps: Floats, neighbours: int, sigma: float) -> Floats:
+    """The normal density of each distance, at a width that follows both samples' surroundings."""
+    local = np.partition(gaps, neighbours, axis=1)[:, : neighbours + 1].sum(axis=1) / neighbours
+    widths: Floats = np.add.outer(local + _EPSILON, local + _EPSILON)
+    widths += gaps
+    widths /= 3
+    widths += _EPSILON
+    widths *= sigma
+    return np.asarray(np.exp(-0.5 * (gaps / widths) ** 2) / (widths * np.sqrt(2 * np.pi)))
+
+
+def fuse(affinities: Sequence[Floats], neighbours: int, rounds: int) -> Floats:
+    """Let each network take the mean of the others, as seen through its own strongest links."""
+    n = len(affinities[0])
+    networks = np.array(affinities)
+    for network in networks:
+        _balance(network, np.empty(n))
+    links = [_strongest_links(network, neighbours) for network in networks]
+    following, others = np.empty_like(networks), np.empty_like(networks)
+
+    def advance(old: Floats, new: Floats, view: int) -> None:
+        rest = [one for place, one in enumerate(old) if place != view]
+        total = rest[0]
+        for one in rest[1:]:  # a sum does for the mean, since balancing removes the scale
+            total = np.add(total, one, out=others[view])
+        _diffuse(*links[view], total, new[view], np.empty((_STRIP, n)), np.zeros((n, _STRIP)))
+        _balance(new[view], np.empty(n))
+
+    for _ in range(rounds):
+        work = n * n * neighbours * len(networks)
+        threaded_map(partial(advance, networks, following), range(len(networks)), work=work)
+        networks, following = following, networks
+    fused: Floats = networks.mean(axis=0)
+    _balance(fused, np.empty(n))
+    return fused
+
+
+def _strongest_links(network: Floats, count: int) -> tuple[Ints, Floats]:
+    """Each row's largest entries, the later of equal ones first, as shares of their sum."""
+    # Repeated samples tie exactly in R. Here rounding would part them, and so choose between them.
+    limit = np.partition(network, -count, axis=1)[:, -count, None]
+    levelled = np.where(np.abs(network - limit) <= _TIED * limit, limit, network)
+    marks = nearest(-levelled[:, ::-1], count)[:, ::-1]
+    weights = network[marks].reshape(-1, count)
+    padding = ((0, 0), (0, -count % _AT_ONCE))
+    places = np.nonzero(marks)[1].reshape(-1, count)
+    return np.pad(places, padding), np.pad(weights / weights.sum(axis=1, keepdims=True), padding)
+
+
+@inlined
+def _mix(places: Ints, weights: Floats, rows: Floats, out: Floats) -> None:
+    """A weighted sum of some of the `rows`."""
+    for column in range(len(out)):
+        out[column] = 0.0
+    for at in range(0, len(places), _AT_ONCE):
+        a, b = rows[places[at]], rows[places[at + 1]]
+        c, d = rows[places[at + 2]], rows[places[at + 3]]
+        wa, wb, wc, wd = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
+        for column in range(len(out)):
+            out[column] += wa * a[column] + wb * b[column] + (wc * c[column] + wd * d[column])
+
+
+@compiled_without_allocation
+def _diffuse(
+    places: Ints, weights: Floats, network: Floats, out: Floats, strip: Floats, turned: Floats
+) -> None:
+    """S · network · Sᵀ for the sparse S. It is symmetric, so half is computed and mirrored."""
+    n = len(network)
+    for start in range(0, n, _STRIP):
+        size = min(_STRIP, n - start)
+        for row in range(size):
+            _mix(places[start + row], weights[start + row], network, strip[row])
+        for column in range(n):
+            for row in range(size):
+                turned[column, row] = strip[row, column]
+        for row in range(start, n):
+            _mix(places[row], weights[row], turned, out[row, start : start + size])
+        for column in range(start, start + size):
+            for row in range(column + 1, n):
+                out[column, row] = out[row, column]
+
+
+@compiled_without_allocation
+def _balance(network: Floats, scales: Floats) -> None:
+    """Give each row half on its diagonal and half elsewhere, and then restore the symmetry."""
+    n = len(network)
+    for row in range(n):
+        network[row, row] = scales[row] = 0.0
+    for row in range(n):
+        for column in range(n):
+            scales[column] += network[row, column]
+    for row in range(n):
+        scales[row] = 0.25 / scales[row] if scales[row] != 0 else 0.25
+    for row in range(n):
+        own = scales[row]
+        for column in range(n):
+            network[row, column] *= own + scales[column]
+        network[row, row] = 0.5
+
+
+def estimate_k(network: Floats, tried: Ints, rule: str) -> int:
+    """The k after which the normalised network's eigenvalues fall most.
+
+    SNFtool's rotation cost multiplies their ratio by a sum that is always the number of samples.
+    """
+    others = network.copy()
+    np.fill_diagonal(others, 0)
+    values = _leading(others, int(tried[-1]) + 1)[0]
+    last, following = values[tried - 1], values[tried]
+    with np.errstate(all="ignore"):
+        costs = following / last if rule == "rotation" else following - last
+    return int(tried[np.nan_to_num(costs, nan=np.inf).argmin()])
+
+
+def spectral_labels(network: Floats, k: int) -> Ints:
+    """Yu and Shi's discretisation of the leading eigenvectors, from SNFtool's start."""
+    points = _leading(network, k)[1]
+    lengths = np.linalg.norm(points, axis=1, keepdims=True)
+    if not lengths.all():
+        raise RefusalError(f"The network falls into more than {k} parts. Raise k or sigma.")
+    points = points / lengths
+    axes, closeness = [points[round(len(points) / 2) - 1]], np.zeros(len(points))
+    while len(axes) < k:
+        closeness += np.abs(product(points, axes[-1]))
+        axes.append(points[closeness.argmin()])
+    clusters = product(points, np.array(axes).T).argmax(axis=1)
+    for _ in range(_ROTATIONS - 1):
+        left, _, right = svd(product(np.eye(k)[clusters].T, points), check_finite=False)
+        before, clusters = clusters, product(points, product(left, right).T).argmax(axis=1)
+        if np.array_equal(before, clusters):
+            break
+    return np.asarray(clusters + 1, np.int64)
+
+
+def _leading(network: Floats, count: int) -> tuple[Floats, Floats]:
+    degrees = network.sum(axis=1)
+    scales = 1 / np.sqrt(np.where(degrees > 0, degrees, _EPSILON))
+    normalised = network * scales * scales[:, None]
+    normalised[degrees == 0, degrees == 0] = 1.0  # a lone sample is a part of its own
+    return top_eigenpairs(normalised, count)

@@ -1,0 +1,260 @@
+"""Self-organising maps, with the arithmetic and the random draws of ``kohonen::som``.
+
+Codes are held as blocks × features × lanes, so that eight units advance together while each
+one's sum keeps R's order.
+"""
+
+from dataclasses import dataclass
+from math import exp, sqrt
+
+import numpy as np
+
+from omiparity.adapters.numerics.quantiles import sorted_quantiles
+from omiparity.adapters.numerics.registers import WIDTH, any_below, load, magnitude, splat, store
+from omiparity.adapters.numerics.sums import row_sums
+from omiparity.core.arrays import Floats, Ints
+from omiparity.core.compiled import compiled, compiled_without_allocation, inlined
+from omiparity.core.errors import RefusalError
+from omiparity.core.mersenne import uniform
+from omiparity.core.stream import RStream
+
+DISTANCES = ("sumofsquares", "euclidean", "manhattan", "tanimoto")
+_EUCLIDEAN, _MANHATTAN, _TANIMOTO = 1, 2, 3
+_TIE = 1e-8
+_LARGEST = float(np.finfo(np.float64).max)
+_NO_UNIT = "A row has no nearest unit: its distances are missing or infinite."
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The units, with x running fastest, as in ``somgrid``."""
+
+    xdim: int
+    ydim: int
+    hexagonal: bool
+    toroidal: bool
+    gaussian: bool
+
+    def distances(self) -> Floats:
+        """Between all units: Euclidean on a hexagonal grid, and else the larger of the steps."""
+        y, x = np.indices((self.ydim, self.xdim), np.float64).reshape(2, -1) + 1
+        if self.hexagonal:
+            x, y = x + 0.5 * (y % 2), sqrt(3) / 2 * y
+        across, up = np.abs(x[:, None] - x), np.abs(y[:, None] - y)
+        if self.toroidal:
+            across, up = np.minimum(across, self.xdim - across), np.minimum(up, y.max() - up)
+        return np.asarray(np.sqrt(across**2 + up**2) if self.hexagonal else np.maximum(across, up))
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """A trained map.
+
+    Attributes
+    ----------
+    codes : ndarray of shape (n_units, n_features)
+    changes : ndarray of shape (rlen,)
+        R's measure of how far each epoch's rows lay from their units.
+    radius : tuple of float
+        The neighbourhood's first and last radius.
+    """
+
+    codes: Floats
+    changes: Floats
+    radius: tuple[float, float]
+    distance: str
+
+    def place(self, x: Floats, stream: RStream) -> tuple[Ints, Floats]:
+        """Each row's unit, from 1, and its distance. Ties are drawn from `stream`."""
+        kind = DISTANCES.index(self.distance)
+        units, distances = _place(x, _in_blocks(self.codes), len(self.codes), kind, stream.state)
+        if units.min() < 0:
+            raise RefusalError(_NO_UNIT)
+        return units + 1, distances
+
+
+def train_map(
+    x: Floats,
+    grid: Grid,
+    stream: RStream,
+    *,
+    rlen: int,
+    alpha: tuple[float, float],
+    radius: tuple[float, ...] | None,
+    distance: str | None,
+    batch: bool,
+    init: Floats | None,
+) -> Map:
+    """Train for `rlen` epochs, from `init` or else from random rows."""
+    n, p = x.shape
+    n_units = grid.xdim * grid.ydim
+    distance = distance or _default_distance(x)
+    if distance == "tanimoto" and (x.min() < 0 or x.max() > 1):
+        raise RefusalError("The Tanimoto distance needs data from 0 to 1.")
+    apart = grid.distances()
+    if radius is None:
+        radius = (sorted_quantiles(np.sort(apart, axis=None), np.array([2 / 3]))[0],)
+    radii = (float(radius[0]), float(radius[1]) if len(radius) > 1 else 0.0)
+    codes = _in_blocks(x[stream.sample(n, n_units) - 1] if init is None else init)
+    # The lanes that hold no unit are nobody's neighbours.
+    apart = np.pad(apart, ((0, 0), (0, -n_units % WIDTH)), constant_values=np.inf)
+    squares, scratch = np.zeros(rlen), np.empty(apart.shape[1])
+    settings = apart, grid.gaussian, DISTANCES.index(distance), scratch, stream.state
+    for epoch in range(rlen):
+        if batch:
+            reach = max(radii[0] - (radii[0] - radii[1]) * (epoch / rlen), _TIE)
+            squares[epoch] = _batch_epoch(x, codes, reach, *settings)
+        else:
+            squares[epoch] = _online_epoch(x, codes, epoch, rlen, alpha, radii, *settings)
+        if squares[epoch] < 0:
+            raise RefusalError(_NO_UNIT)
+    by_unit = codes.transpose(0, 2, 1).reshape(-1, p)[:n_units].copy()
+    return Map(by_unit, np.sqrt(squares / p) / n, radii, distance)
+
+
+def _default_distance(x: Floats) -> str:
+    """R takes more than five rows of shares that add up to 1 for class memberships."""
+    shares = len(x) > 5 and x.min() >= 0 and x.max() <= 1
+    return "tanimoto" if shares and (np.abs(row_sums(x) - 1) < 1e-8).all() else "sumofsquares"
+
+
+def _in_blocks(codes: Floats) -> Floats:
+    padded = np.pad(codes, ((0, -len(codes) % WIDTH), (0, 0)))
+    return padded.reshape(-1, WIDTH, codes.shape[1]).transpose(0, 2, 1).copy()
+
+
+@compiled_without_allocation
+def _online_epoch(
+    x: Floats,
+    codes: Floats,
+    epoch: int,
+    rlen: int,
+    alpha: tuple[float, float],
+    radii: tuple[float, float],
+    apart: Floats,
+    gaussian: bool,
+    kind: int,
+    scratch: Floats,
+    state: Ints,
+) -> float:
+    """Pull codes towards random rows. Gives their summed squared distances, or −1 on failure."""
+    n, p = x.shape
+    total = 0.0
+    for step in range(epoch * n, (epoch + 1) * n):
+        row = int(n * uniform(state))
+        unit = _nearest(x, row, codes, len(apart), kind, scratch, state)[0]
+        if unit < 0:
+            return -1.0
+        total += _square(x, row, codes, unit) if kind else scratch[unit]
+        progress = step / (rlen * n)
+        radius = radii[0] - (radii[0] - radii[1]) * progress
+        _influence(apart, unit, radius if radius >= 1 else 0.5, gaussian, scratch)
+        rate = splat(alpha[0] - (alpha[0] - alpha[1]) * progress)
+        for block in range(len(codes)):
+            influence = load(scratch, block * WIDTH)
+            if any_below(splat(0.0), influence):
+                pull = influence * rate
+                for column in range(p):
+                    place = (block * p + column) * WIDTH
+                    code = load(codes, place)
+                    store(codes, place, code + pull * (splat(x[row, column]) - code))
+    return total
+
+
+@compiled
+def _batch_epoch(
+    x: Floats,
+    codes: Floats,
+    radius: float,
+    apart: Floats,
+    gaussian: bool,
+    kind: int,
+    scratch: Floats,
+    state: Ints,
+) -> float:
+    """Set each code to the mean of its neighbourhood's rows. Returns as an online epoch does."""
+    n, p = x.shape
+    sums, weights = np.zeros(codes.size), np.zeros(len(scratch))
+    total = 0.0
+    for row in range(n):
+        unit = _nearest(x, row, codes, len(apart), kind, scratch, state)[0]
+        if unit < 0:
+            return -1.0
+        total += _square(x, row, codes, unit) if kind else scratch[unit]
+        _influence(apart, unit, radius, gaussian, scratch)
+        for block in range(len(codes)):
+            influence = load(scratch, block * WIDTH)
+            if any_below(splat(0.0), influence):
+                store(weights, block * WIDTH, load(weights, block * WIDTH) + influence)
+                for column in range(p):
+                    place = (block * p + column) * WIDTH
+                    store(sums, place, load(sums, place) + influence * splat(x[row, column]))
+    for unit in range(len(apart)):
+        if weights[unit] > 0:
+            block, lane = unit // WIDTH, unit % WIDTH
+            for column in range(p):
+                place = (block * p + column) * WIDTH + lane
+                codes[block, column, lane] = sums[place] / weights[unit]
+    return total
+
+
+@compiled
+def _place(x: Floats, codes: Floats, n_units: int, kind: int, state: Ints) -> tuple[Ints, Floats]:
+    units, distances = np.empty(len(x), np.int64), np.empty(len(x))
+    scratch = np.empty(len(codes) * WIDTH)
+    for row in range(len(x)):
+        units[row], distances[row] = _nearest(x, row, codes, n_units, kind, scratch, state)
+    return units, distances
+
+
+@compiled_without_allocation
+def _nearest(
+    x: Floats, row: int, codes: Floats, n_units: int, kind: int, distances: Floats, state: Ints
+) -> tuple[int, float]:
+    """The best unit, or −1, and its distance. Each near-tie with the running best draws once."""
+    p = x.shape[1]
+    if kind == _TANIMOTO:
+        for unit in range(n_units):
+            unlike = 0
+            for column in range(p):
+                code = codes[unit // WIDTH, column, unit % WIDTH]
+                unlike += code < 0.5 if x[row, column] > 0.5 else code >= 0.5
+            distances[unit] = unlike / p
+    else:
+        for block in range(len(codes)):
+            total = splat(0.0)
+            for column in range(p):
+                gap = splat(x[row, column]) - load(codes, (block * p + column) * WIDTH)
+                total += magnitude(gap) if kind == _MANHATTAN else gap * gap
+            store(distances, block * WIDTH, total)
+    if kind == _EUCLIDEAN:
+        for unit in range(n_units):
+            distances[unit] = sqrt(distances[unit])
+    winner, best, ties = -1, _LARGEST, 1
+    for unit in range(n_units):
+        distance = distances[unit]
+        if distance <= best * (1 + _TIE):
+            ties = 1 if distance < best * (1 - _TIE) else ties + 1
+            if ties == 1 or ties * uniform(state) < 1:
+                winner = unit
+            best = distance
+    return winner if best < _LARGEST else -1, best
+
+
+@inlined
+def _square(x: Floats, row: int, codes: Floats, unit: int) -> float:
+    total = 0.0
+    for column in range(x.shape[1]):
+        gap = x[row, column] - codes[unit // WIDTH, column, unit % WIDTH]
+        total += gap * gap
+    return total
+
+
+@inlined
+def _influence(apart: Floats, unit: int, radius: float, gaussian: bool, out: Floats) -> None:
+    if gaussian:
+        for other in range(len(out)):
+            out[other] = exp(-(apart[unit, other] * apart[unit, other]) / (2 * radius * radius))
+    else:
+        for other in range(len(out)):
+            out[other] = apart[unit, other] <= radius

@@ -1,1 +1,0 @@
-"""TimesVector (Jung et al. 2017): gene × condition × time clusters, and their kinds."""
