@@ -5,7 +5,7 @@ from sklearn.cluster import AgglomerativeClustering, SpectralClustering
 from sklearn.metrics import silhouette_score
 
 import omiparity as op
-from omiparity.adapters import choice
+from omiparity.adapters import auto_k
 from omiparity.adapters.methods import hclust
 from tests.support import assert_parity, blobs, in_r
 
@@ -57,8 +57,8 @@ def test_a_kernel_is_measured_in_the_distances_that_it_induces():
 
 def test_distances_are_not_computed_for_each_k(monkeypatch):
     measured, kinds = [], []
-    dist, distances_of = choice.dist, hclust.distances_of
-    monkeypatch.setattr(choice, "dist", lambda *args: measured.append(1) or dist(*args))
+    dist, distances_of = auto_k.dist, hclust.distances_of
+    monkeypatch.setattr(auto_k, "dist", lambda *args: measured.append(1) or dist(*args))
     monkeypatch.setattr(
         hclust,
         "distances_of",
