@@ -1,21 +1,20 @@
 """Runs Python functions in a process of their own, which may crash, hang or be killed."""
 
-import gc
 import os
 import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from threading import Lock
 from typing import Any, Self, TypeVar, cast
 
 import cloudpickle
 
-from omiparity.adapters.r.worker import serve
 from omiparity.core.errors import WorkerError
 from omiparity.core.process import WorkerProcess
+from omiparity.core.worker_loop import serve
 
 _Result = TypeVar("_Result")
 # The timer in the worker is the limit. This margin catches code that has disabled it.
@@ -113,7 +112,20 @@ def _killed_after(seconds: float | None) -> Iterator[None]:
     if seconds is None:
         yield
         return
-    from numba.core.event import Listener, install_listener
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    with _timer_paused_while_compiling():
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _timer_paused_while_compiling() -> AbstractContextManager[object]:
+    try:
+        from numba.core.event import Listener, install_listener
+    except ImportError:  # the light install
+        return nullcontext()
 
     class PausedWhileCompiling(Listener):  # type: ignore[misc]
         depth, left, turn = 0, 0.0, Lock()
@@ -130,22 +142,13 @@ def _killed_after(seconds: float | None) -> Iterator[None]:
                 if self.depth == 0:
                     signal.setitimer(signal.ITIMER_REAL, self.left)
 
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    with install_listener("numba:compiler_lock", PausedWhileCompiling()):
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-        try:
-            yield
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
+    paused = install_listener("numba:compiler_lock", PausedWhileCompiling())
+    return cast(AbstractContextManager[object], paused)
 
 
 def _after_imports() -> Callable[[Any], bytes]:
-    # Modules leave little garbage, and searching them for it is a tenth of a start.
-    gc.disable()
     while sys.argv[1:]:
         import_module(sys.argv.pop())
-    gc.freeze()
-    gc.enable()
     return _answer
 
 

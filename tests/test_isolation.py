@@ -1,8 +1,12 @@
 import ctypes
 import os
+import platform
+import subprocess
 import sys
+import time
 
 import numpy as np
+import psutil
 import pytest
 
 from omiparity.core.errors import MemoryLimitError, TimeLimitError, WorkerError
@@ -54,3 +58,50 @@ def test_the_next_call_works_after(process, function, limits, error, message):
     with pytest.raises(error, match=message):
         process.call(function, **limits)
     assert process.call(abs, -1) == 1
+
+
+def test_a_forked_child_does_not_answer_for_the_worker(process):
+    def fork_and_exit():
+        child = os.fork()
+        if child == 0:
+            sys.exit(0)
+        os.waitpid(child, 0)
+        return "parent"
+
+    assert process.call(fork_and_exit) == "parent"
+    assert process.call(abs, -2) == 2
+
+
+def test_a_busy_worker_and_its_files_go_when_the_caller_is_killed(tmp_path):
+    code = """
+import os, tempfile
+from omiparity.isolation import IsolatedProcess
+process = IsolatedProcess()
+process.call(tempfile.mkstemp)
+print(process.call(os.getpid), flush=True)
+process.call(lambda: sum(range(10**11)))
+"""
+    variables = os.environ | {"TMPDIR": str(tmp_path)}
+    command = [sys.executable, "-P", "-c", code]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=variables) as caller:
+        worker = psutil.Process(int(caller.stdout.readline()))
+        assert list(tmp_path.iterdir())
+        time.sleep(0.2)
+        caller.kill()
+
+    def worker_runs():
+        try:
+            return worker.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    deadline = time.monotonic() + 30
+    while worker_runs() or list(tmp_path.iterdir()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_on_windows_the_error_names_wsl(monkeypatch):
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    with pytest.raises(OSError, match="Use WSL"):
+        IsolatedProcess().call(abs, -1)

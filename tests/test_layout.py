@@ -84,6 +84,9 @@ def test_the_r_worker_stands_alone_and_r_runs_nowhere_else(modules):
     worker = "omiparity.adapters.r.worker"
     assert libraries(modules[worker]) <= {"numpy", "rpy2"}
     assert set(map(part_of, modules[worker])) == {None}
+    loop = modules["omiparity.core.worker_loop"]
+    assert set(map(part_of, loop)) == {None}
+    assert not libraries(loop)
     assert [name for name, found in modules.items() if "rpy2" in libraries(found)] == [worker]
 
 

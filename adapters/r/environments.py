@@ -9,6 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from omiparity.core import worker_loop
 from omiparity.core.errors import RUnavailableError, unknown_name
 
 DEFAULT_VERSION = "4.5"
@@ -31,10 +32,11 @@ class Environment:
 
     def command(self, script: Path) -> list[str]:
         """The command that runs `script` under this R's Python, and R's own options after it."""
+        scripts = [str(script), worker_loop.__file__]
         if self.prefix is None:
             # .Renviron may name the user's libraries; a profile could change R's answers.
-            return [sys.executable, "-P", str(script), "--no-init-file", "--no-site-file"]
-        return [str(self.prefix / "bin" / "python"), "-I", str(script), "--vanilla"]
+            return [sys.executable, "-P", *scripts, "--no-init-file", "--no-site-file"]
+        return [str(self.prefix / "bin" / "python"), "-I", *scripts, "--vanilla"]
 
     def variables(self) -> dict[str, str]:
         """The environment variables of that command."""

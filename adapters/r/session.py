@@ -61,6 +61,7 @@ class Description:
     home: str
     blas: str
     packages: Mapping[str, str]
+    platform: str  # R.version$platform, such as aarch64-apple-darwin20
 
 
 class Session:

@@ -2,17 +2,17 @@
 
 Requests arrive on standard input and answers leave on standard output, pickled. Both are R
 objects written as ``(type, payload, attributes)`` in built-in types alone, with numbers as bytes.
+
+Its arguments are the path of ``core/worker_loop.py``, and then R's own options.
 """
 
 import os
-import pickle
-import select
-import signal
+import runpy
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 Wire = tuple[str, Any, dict[str, Any]]
 
@@ -76,49 +76,9 @@ class Converter:
         return "NULL", None, {}
 
 
-def serve(start: Callable[[], Callable[[Any], Any]]) -> None:
-    """Answer requests with the function that `start` gives, until the caller is gone."""
-    # Methods may read and print freely, so the protocol moves off their descriptors.
-    source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    _die_with_caller(source, sink)
-    answer = start()
-    reply = None  # tells the caller that this process is up
-    while True:
-        pickle.dump(reply, sink, protocol=5)
-        sink.flush()
-        reply = answer(pickle.load(source))
-
-
-def _die_with_caller(source: BinaryIO, sink: BinaryIO) -> None:
-    # A thread could be starved by code that holds the GIL, and signals are swallowed by R.
-    if os.fork() == 0:
-        sink.close()
-        hang_up = select.poll()
-        hang_up.register(source, select.POLLHUP)
-        hang_up.poll()
-        os.killpg(0, signal.SIGKILL)
-
-
-@contextmanager
-def peak_memory(report: Callable[[int], object]) -> Iterator[None]:
-    """Report by how many bytes this process grew at most. Only Linux can tell."""
-    reset, status = Path("/proc/self/clear_refs"), Path("/proc/self/status")
-
-    def peak() -> int:
-        return 1024 * int(status.read_text().partition("VmHWM:")[2].split()[0])
-
-    if not os.access(reset, os.W_OK):
-        yield
-        return
-    reset.write_text("5")
-    before = peak()
-    yield
-    report(max(peak() - before, 0))
-
-
-def start_r() -> Callable[[Wire], tuple[Wire, int | None]]:
+def start_r(
+    options: list[str], peak_memory: Callable[..., AbstractContextManager[None]]
+) -> Callable[[Wire], tuple[Wire, int | None]]:
     # Importing rpy2 runs an Rscript, which needs no package for what it is asked.
     variables = dict(os.environ)
     os.environ["R_DEFAULT_PACKAGES"] = "NULL"
@@ -128,7 +88,7 @@ def start_r() -> Callable[[Wire], tuple[Wire, int | None]]:
     del os.environ["R_DEFAULT_PACKAGES"]
     os.environ.update(variables)
     callbacks.consolewrite_print = callbacks.consolewrite_warnerror = sys.stderr.write
-    embedded.set_initoptions(["R", "--quiet", "--no-save", "--no-restore", *sys.argv[1:]])
+    embedded.set_initoptions(["R", "--quiet", "--no-save", "--no-restore", *options])
     rinterface.initr(interactive=False)
     converter = Converter(rinterface)
     in_r = rinterface.evalr(Path(__file__).with_name("answer.R").read_text(encoding="utf-8"))
@@ -145,4 +105,6 @@ def start_r() -> Callable[[Wire], tuple[Wire, int | None]]:
 
 
 if __name__ == "__main__":
-    serve(start_r)
+    loop_script, *r_options = sys.argv[1:]
+    loop = runpy.run_path(loop_script)
+    loop["serve"](lambda: start_r(r_options, loop["peak_memory"]))

@@ -3,7 +3,6 @@
 Those modules import the product inside their functions, so that ``--help`` stays quick.
 """
 
-import gc
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -16,15 +15,9 @@ from omiparity.core.errors import InputError, RefusalError, RUnavailableError, W
 FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
-_RARELY = 1000  # collections of young objects for each full one
 
 
 class _Commands(click.Group):
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """Run as a program. Searching its modules for garbage would be a tenth of a short one."""
-        gc.set_threshold(*gc.get_threshold()[:2], _RARELY)
-        return self.main(*args, **kwargs)
-
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import platform
 import select
 import shutil
 import signal
@@ -16,30 +17,44 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from omiparity.core.errors import MemoryLimitError, TimeLimitError, WorkerError
+from omiparity.core.worker_loop import CALLER_PIPE, SCRATCH
 
 _START_LIMIT = 300.0
 _GLANCE = 0.05  # seconds between looks at a busy worker
 _LAST_WORDS = 1500  # bytes of its output to quote when it dies
 
 
+def require_posix() -> None:
+    """Workers need fork, process groups and timer signals."""
+    if platform.system() == "Windows":
+        raise OSError(
+            "omiparity runs R and your methods in POSIX processes, which Windows lacks. "
+            "Use WSL: run `wsl --install`, and install omiparity inside it."
+        )
+
+
 class WorkerProcess:
     """A running worker. It leads its own process group, so that its children die with it."""
 
     def __init__(self, name: str, command: Sequence[str], variables: Mapping[str, str]) -> None:
+        require_posix()
         self._name = name
         # A killed process cannot remove its temporary files, so it gets a folder that we remove.
         scratch = Path(tempfile.mkdtemp(prefix="omiparity-"))
         self._log = scratch / "output"
-        with self._log.open("ab") as log:
+        watched, held = os.pipe()
+        own = {"TMPDIR": str(scratch), SCRATCH: str(scratch), CALLER_PIPE: str(watched)}
+        with self._log.open("ab") as log, os.fdopen(watched, "rb"):
             self._process = subprocess.Popen(
                 command,
-                env={**variables, "TMPDIR": str(scratch)},
+                env={**variables, **own},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                pass_fds=[watched],
                 start_new_session=True,
             )
-        self.kill = weakref.finalize(self, _kill, self._process, scratch, os.getpid())
+        self.kill = weakref.finalize(self, _kill, self._process, scratch, held, os.getpid())
         self._greeted = False
 
     def alive(self) -> bool:
@@ -113,11 +128,12 @@ class WorkerProcess:
         return WorkerError(f"{self._name} {how}." + (f" It said:\n{said}" if said else ""))
 
 
-def _kill(process: "subprocess.Popen[bytes]", scratch: Path, owner: int) -> None:
+def _kill(process: "subprocess.Popen[bytes]", scratch: Path, pipe: int, owner: int) -> None:
     if os.getpid() != owner:
         return
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
     with suppress(BrokenPipeError), process:
         pass  # closes the pipes and reaps the process
+    os.close(pipe)
     shutil.rmtree(scratch, ignore_errors=True)

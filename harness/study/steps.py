@@ -14,11 +14,11 @@ from omiparity.adapters.names import needs_r
 from omiparity.adapters.numerics.distances import distances_of
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.session import running_sessions
-from omiparity.adapters.r.worker import peak_memory
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
+from omiparity.core.worker_loop import peak_memory
 from omiparity.parity.comparison import Comparison
 from omiparity.parity.judging import Outcome, judge
 from omiparity.scores.cross_validation import cross_validate

@@ -25,7 +25,12 @@ from omiparity.study.plan import Task
 _Result = TypeVar("_Result")
 
 TIMED_REPEATS = 7
-_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
+_BLAS_THREADS = (
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",  # Apple's Accelerate
+)
 
 
 class Supervisor:
