@@ -1,30 +1,30 @@
-"""The gate's findings as JUnit XML."""
+"""The gate's checks as JUnit XML."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from omiparity.core.finding import Finding, State
+from omiparity.core.gate_check import GateCheck, State
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {State.FAILED: "failure", State.SKIPPED: "skipped"}
 
 
-def junit_xml(name: str, findings: Sequence[Finding]) -> str:
-    """One suite, with a test case for each finding."""
-    counts = Counter(one.state for one in findings)
+def junit_xml(name: str, checks: Sequence[GateCheck]) -> str:
+    """One suite, with a test case for each check."""
+    counts = Counter(one.state for one in checks)
     root = Element("testsuites")
     suite = SubElement(
         root,
         "testsuite",
         name=name,
-        tests=str(len(findings)),
+        tests=str(len(checks)),
         failures=str(counts[State.FAILED]),
         errors="0",
         skipped=str(counts[State.SKIPPED]),
     )
-    for one in findings:
+    for one in checks:
         case = SubElement(suite, "testcase", classname=one.place, name=f"{one.task}: {one.aspect}")
         if one.state in _TAGS:
             headline = one.message.partition("\n")[0]

@@ -1,26 +1,26 @@
-"""The gate's findings as a Markdown summary."""
+"""The gate's checks as a Markdown summary."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from omiparity.core.finding import Finding, State
+from omiparity.core.gate_check import GateCheck, State
 
 _MARKUP = re.compile(r"([\\`*_\[\]<>|&~#$@!]|:(?=//)|(?<=www)\.)")
 _MOST_ROWS = 100  # of each table: CI services limit the size of a summary
 
 
-def tally(findings: Sequence[Finding]) -> str:
-    counts = Counter(one.state for one in findings)
+def tally(checks: Sequence[GateCheck]) -> str:
+    counts = Counter(one.state for one in checks)
     return ", ".join(f"{counts[state]} {state}" for state in State)
 
 
-def markdown_summary(name: str, findings: Sequence[Finding]) -> str:
+def markdown_summary(name: str, checks: Sequence[GateCheck]) -> str:
     """The counts, then a table of what failed and one of what was not checked."""
-    failed = any(one.state is State.FAILED for one in findings)
-    lines = [f"## {_text(name)}: {'failed' if failed else 'passed'}", "", f"{tally(findings)}."]
+    failed = any(one.state is State.FAILED for one in checks)
+    lines = [f"## {_text(name)}: {'failed' if failed else 'passed'}", "", f"{tally(checks)}."]
     for state, heading in ((State.FAILED, "Failed"), (State.SKIPPED, "Not checked")):
-        if not (rows := [one for one in findings if one.state is state]):
+        if not (rows := [one for one in checks if one.state is state]):
             continue
         lines += ["", f"### {heading}", "", "| Data | Task | Check | Why |", "|---|---|---|---|"]
         for one in rows[:_MOST_ROWS]:

@@ -14,7 +14,7 @@ from omiparity.reports import tables
 from omiparity.reports.figures.drawing import STYLE, browser_script
 from omiparity.reports.figures.overview import overview_figures
 from omiparity.reports.figures.result import TEMPLATES, result_data, result_figures
-from omiparity.reports.findings import findings, methods_paragraph
+from omiparity.reports.headlines import headlines, methods_paragraph
 from omiparity.reports.wording import SURVIVAL
 
 _MOST_LISTED = 20  # failures, and explanations for each port; the rest open from the table
@@ -41,7 +41,7 @@ def write_report(results: Results, path: Path) -> None:
     packed = gzip.compress(to_json(everything), 5, mtime=0)
     page = pages.get_template("page.html").render(
         manifest=results.manifest,
-        findings=findings(results),
+        findings=headlines(results),
         tables=tables.all_tables(results),
         figures=overview_figures(results),
         first=first,

@@ -59,7 +59,7 @@ def _print_json(results: "Results") -> None:
 
 def _print_summary(results: "Results") -> None:
     from omiparity.reports import tables
-    from omiparity.reports.findings import findings
+    from omiparity.reports.headlines import headlines
 
     board = tables.leaderboard(results)
     if len(board.frame) > _MOST_ROWS and not tables.mean_ranks(results).frame.empty:
@@ -69,6 +69,6 @@ def _print_summary(results: "Results") -> None:
         if not table.frame.empty:
             print_table(table.headers, table.texts())
             click.echo()
-    for topic, text in findings(results):
+    for topic, text in headlines(results):
         click.echo(f"{topic}: {text}")
     click.echo(f"\nReport: {results.folder / 'report.html'}")

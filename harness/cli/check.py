@@ -34,7 +34,7 @@ def command(
     method that crashed or vanished, or a speed ratio to the reference that worsened beyond noise.
     """
     from omiparity.core.files import write_whole
-    from omiparity.core.finding import State
+    from omiparity.core.gate_check import State
     from omiparity.gate.baseline import read_baseline, write_baseline
     from omiparity.gate.changes import changes
     from omiparity.gate.measuring import measure

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from omiparity.core.finding import Finding, State
+from omiparity.core.gate_check import GateCheck, State
 from omiparity.core.results import Status
 from omiparity.gate import speed
 from omiparity.gate.baseline import Entry
@@ -14,16 +14,16 @@ _Found = tuple[State, str]
 _ORDERLY = (Status.OK, Status.REFUSED)
 
 
-def changes(baseline: Sequence[Entry], today: Sequence[Entry]) -> list[Finding]:
-    """A finding for each aspect of each task."""
+def changes(baseline: Sequence[Entry], today: Sequence[Entry]) -> list[GateCheck]:
+    """A check for each aspect of each task."""
     before = {entry.key: entry for entry in baseline}
-    findings = [
-        Finding(*now.key, aspect, *found)
+    checks = [
+        GateCheck(*now.key, aspect, *found)
         for now in today
         for aspect, found in _aspects(before.pop(now.key, None), now)
     ]
     gone = "It is in the baseline, but no longer in the study."
-    return findings + [Finding(*key, "run", State.FAILED, gone) for key in before]
+    return checks + [GateCheck(*key, "run", State.FAILED, gone) for key in before]
 
 
 def _aspects(before: Entry | None, now: Entry) -> Iterator[tuple[str, _Found]]:

@@ -5,7 +5,7 @@ from omiparity.scores.clinical import enrichment
 from omiparity.scores.curves import cluster_survival, kaplan_meier
 from omiparity.scores.search import BestOfSearch, best_of_search
 from omiparity.scores.separation import silhouette
-from omiparity.scores.subsampling import Stability, stability
+from omiparity.scores.stability import Stability, stability
 from omiparity.scores.survival import LogRank, logrank
 from omiparity.scores.trees import cophenetic_correlation
 

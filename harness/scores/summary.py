@@ -24,7 +24,7 @@ from omiparity.scores.curves import cluster_survival, kaplan_meier
 from omiparity.scores.ontology import MIN_MATCHED, N_RESAMPLES, coherence
 from omiparity.scores.resampling import MAX_RESAMPLES
 from omiparity.scores.separation import silhouette
-from omiparity.scores.subsampling import N_SUBSAMPLES, stability
+from omiparity.scores.stability import N_SUBSAMPLES, stability
 from omiparity.scores.survival import logrank
 from omiparity.scores.variables import outcome_columns, without_missing
 

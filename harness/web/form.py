@@ -11,7 +11,7 @@ from omiparity.core.errors import InputError, unknown_name
 from omiparity.core.files import file_names
 from omiparity.core.results import ALL_VIEWS
 from omiparity.datasets.settings import ClinicalReading, MatrixReading, Reading, SurvivalReading
-from omiparity.scores.subsampling import N_SUBSAMPLES
+from omiparity.scores.stability import N_SUBSAMPLES
 from omiparity.study.spec import EACH_VIEW
 from omiparity.web.jobs import Upload
 from omiparity.web.limits import Limits

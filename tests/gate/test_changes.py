@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from omiparity.core.finding import Finding, State
+from omiparity.core.gate_check import GateCheck, State
 from omiparity.core.results import Cost, Parity, Record
 from omiparity.gate import speed
 from omiparity.gate.baseline import Times, entry_of, read_baseline, write_baseline
@@ -157,7 +157,7 @@ def test_a_round_under_load_is_timed_again():
 
 def test_reports_keep_text_as_text():
     text = "<b>&|[x](https://example.org)\x1b\nnext"
-    findings = [Finding("acc", text, "run", state, text) for state in State]
+    findings = [GateCheck("acc", text, "run", state, text) for state in State]
     suite = ElementTree.fromstring(junit_xml("study", findings))[0]
     assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["3", "1", "1"]
     assert suite.find("testcase/failure").text == text.replace("\x1b", "\ufffd")

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from omiparity.cli import main
 from omiparity.reports.figures.result import result_data
-from omiparity.reports.findings import findings
+from omiparity.reports.headlines import headlines
 from tests.reports.names import DATASET, METHOD, VARIABLE
 
 # One worker builds the study that these tests share.
@@ -57,7 +57,7 @@ def test_the_report_is_rebuilt_from_stored_results_alone(results, tmp_path):
 
 
 def test_the_opening_names_a_test_from_five_data_sets_on(results):
-    assert "over 5 data sets" in dict(findings(results))["Stability"]
+    assert "over 5 data sets" in dict(headlines(results))["Stability"]
 
 
 def test_curves_and_numbers_at_risk_follow_from_the_patients(results):

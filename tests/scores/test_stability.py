@@ -1,3 +1,4 @@
+from importlib import import_module
 from itertools import count
 
 import numpy as np
@@ -13,7 +14,6 @@ import omiparity as op
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.spec import Gives, Spec
 from omiparity.core.errors import RefusalError
-from omiparity.scores import subsampling
 from tests.support import blobs, in_r
 
 
@@ -44,10 +44,11 @@ def test_splitting_off_an_outlier_does_not_win():
 def test_distances_are_computed_once_and_change_nothing(monkeypatch):
     x, calls = blobs(40, 6, spread=0.7), []
     options = {"k": 3, "metric": "manhattan", "seed": 1, "members": np.arange(1.0, 41)}
-    dist = subsampling.dist
-    monkeypatch.setattr(subsampling, "dist", lambda *args: calls.append(1) or dist(*args))
+    module = import_module("omiparity.scores.stability")
+    dist = module.dist
+    monkeypatch.setattr(module, "dist", lambda *args: calls.append(1) or dist(*args))
     once = op.stability("py:hclust", x, method="average", **options)
-    monkeypatch.setattr(subsampling, "_with_distances", lambda method, *given: given)
+    monkeypatch.setattr(module, "_with_distances", lambda method, *given: given)
     afresh = op.stability("py:hclust", x, method="average", **options)
     assert len(calls) == 1
     np.testing.assert_array_equal(once.refits, afresh.refits)

@@ -11,7 +11,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class GateCheck:
     """How one `aspect` of a `task` compares with the baseline. `place` names its data."""
 
     place: str

@@ -22,7 +22,7 @@ _OTHER_SCORES = {
 _WORST = "A run without a score counts as the worst value in its method's median."
 
 
-def findings(results: Results) -> list[tuple[str, str]]:
+def headlines(results: Results) -> list[tuple[str, str]]:
     """A topic and a few sentences for each score, for parity and for failures."""
     return [
         *_leaders(results),
