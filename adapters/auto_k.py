@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from omiparity.adapters.numerics.distances import METRIC, POWER, dist
-from omiparity.adapters.numerics.means import r_mean
-from omiparity.adapters.numerics.silhouette import silhouette_widths
+from omiparity.adapters.method import Method
+from omiparity.adapters.metrics import METRIC, POWER, distances_of
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.spec import Param, Spec, Takes
+from omiparity.adapters.spec import Gives, Param, Spec, Takes
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances, Kernel
@@ -45,12 +44,22 @@ def options_of(params: Mapping[str, Any], owner: str) -> dict[str, Any]:
     return {one.name: one.checked(params.get(one.name, one.default), owner) for one in OPTIONS}
 
 
+def resolve_params(method: Method, given: Mapping[str, Any]) -> dict[str, Any]:
+    """As ``method.resolve``, where a clusterer's k may also be "auto"."""
+    if method.delegates_k or not (is_auto(given) and method.spec.gives is Gives.LABELS):
+        return method.resolve(given)
+    return method.resolve(with_k(given, 2)) | {"k": AUTO} | options_of(given, method.name)
+
+
 def choose_k(
     attempt: Attempt, spec: Spec, problem: Problem, params: Mapping[str, Any], owner: str
 ) -> Fit:
     """Try each k from the same seed, so that the winner is the fit which that k gives alone."""
+    from omiparity.adapters.numerics.k_search import at_limit_warning, search_by_silhouette
+    from omiparity.adapters.numerics.silhouette import silhouette_widths  # both load numba
+
     options = options_of(params, owner)
-    candidates = np.arange(2, min(options["k_max"], len(problem.x) - 1) + 1)
+    candidates = range(2, min(options["k_max"], len(problem.x) - 1) + 1)
     if not len(candidates):
         raise RefusalError(f'{owner}: k="auto" needs at least 3 rows.')
     distances = _distances(spec, problem, params, options["k_metric"])
@@ -61,35 +70,28 @@ def choose_k(
         searched = replace(problem, x=distances)
         kept = {name: value for name, value in params.items() if name not in spec.distance_params}
 
-    means, best, seconds = np.full(len(candidates), np.nan), None, 0.0
-    refusals: dict[int, RefusalError] = {}
-    for place, k in enumerate(candidates.tolist()):
-        try:
-            fit = attempt(searched, with_k(kept, k))
-        except RefusalError as error:
-            refusals[k] = error
-            continue
+    seconds: list[float] = []
+
+    def cluster(k: int) -> Fit:
+        fit = attempt(searched, with_k(kept, k))
         if fit.labels is None:
             raise InputError(f'k="auto" needs a clusterer, and {owner} gave no labels.')
-        seconds += fit.seconds
-        means[place] = r_mean(silhouette_widths(distances, fit.labels))
-        if means[place] > np.nanmax([-np.inf, *means[:place]]):
-            best = fit
-    if best is None:
-        cause = next(iter(refusals.values()), "No k gave two clusters or more.")
-        raise RefusalError(f'{owner}: k="auto" found no k from 2 to {candidates[-1]}. {cause}')
-    chosen = int(candidates[np.nanargmax(means)])
+        seconds.append(fit.seconds)
+        return fit
+
+    search = search_by_silhouette(
+        candidates, cluster, lambda fit: silhouette_widths(distances.condensed, fit.labels)
+    )
+    best = search.clustering
     if searched is not problem:
-        best = attempt(problem, with_k(params, chosen))
-        seconds += best.seconds
-    notes = [f'k="auto" left out k={k}: {error}' for k, error in refusals.items()]
-    if chosen == options["k_max"] > 2:
-        notes.append(f'k="auto" chose the largest k that it tried, {chosen}. Raise k_max.')
+        best = attempt(problem, with_k(params, search.k))
+        seconds.append(best.seconds)
+    notes = [f'k="auto" left out k={k}: {error}' for k, error in search.refusals.items()]
     return replace(
         best,
-        values={**best.values, "k": chosen, "k_tried": candidates, "k_silhouette": means},
-        warnings=(*best.warnings, *notes),
-        seconds=seconds,
+        values={**best.values, **search.values},
+        warnings=(*best.warnings, *notes, *at_limit_warning(search.k, options["k_max"])),
+        seconds=sum(seconds),
     )
 
 
@@ -102,19 +104,18 @@ def _starts_from_distances(spec: Spec, problem: Problem) -> bool:
 def _distances(
     spec: Spec, problem: Problem, params: Mapping[str, Any], metric: str | None
 ) -> Distances:
-    x = problem.x
+    x = problem.joined().x
     if metric is not None and not isinstance(x, np.ndarray):
         raise InputError(f"k_metric applies to observations, not to {problem.kind}.")
     if isinstance(x, Distances):
         return x
     if isinstance(x, Kernel):
         return kernel_distances(x)
-    x = problem.numbers
     if metric is not None:
-        return Distances(dist(x, metric))
+        return Distances(distances_of(problem, metric))
     if spec.distances is not None:
         return Distances(spec.distances(problem, params))
     metric = params.get("metric", METRIC.default)
     if metric not in METRIC.choices:
         raise InputError(f'k="auto" does not know the metric {metric!r}. Name one as k_metric.')
-    return Distances(dist(x, metric, params.get("p", POWER.default)))
+    return Distances(distances_of(problem, metric, params.get("p", POWER.default)))

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from omiparity.adapters.auto_k import OPTIONS
+from omiparity.adapters.auto_k import OPTIONS, resolve_params
 from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.adapters.running import check_call, fit_problem
@@ -19,11 +20,6 @@ from omiparity.core.fit import Fit
 from omiparity.core.stream import RStream
 
 _NEARLY = 1 - 1e-6
-
-
-def uses_r(method: Method) -> bool:
-    """Whether `method`, or a step of it, runs in R."""
-    return "r" in method.engine.split("+")
 
 
 def _undeclared(step: Method) -> bool:
@@ -87,6 +83,26 @@ class Chain(Method):
     def name(self) -> str:
         return f"{self.embedder.name}+{self.clusterer.name}"
 
+    @property
+    def runs_in_r(self) -> bool:
+        return any(step.runs_in_r for step in self.steps)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.embedder.needs + self.clusterer.needs))
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.embedder.files + self.clusterer.files
+
+    @property
+    def built_in(self) -> bool:
+        return all(step.built_in for step in self.steps)
+
+    def load(self) -> None:
+        for step in self.steps:
+            step.load()
+
     def unavailable(self) -> str | None:
         return self.embedder.unavailable() or self.clusterer.unavailable()
 
@@ -98,7 +114,7 @@ class Chain(Method):
         return {
             self._own_name(step, name): value
             for step, own in zip(self.steps, self._divided(given), strict=True)
-            for name, value in step.resolve(own).items()
+            for name, value in resolve_params(step, own).items()
         }
 
     def _check(self, problem: Problem, params: Mapping[str, Any]) -> None:
@@ -140,7 +156,7 @@ class Chain(Method):
         if self.embedder.spec.random and problem.shared_stream is None:
             assert problem.seed is not None
             problem = replace(problem, shared_stream=RStream(problem.seed))
-        limited = [step for step in self.steps if uses_r(step)] or self.steps
+        limited = [step for step in self.steps if step.runs_in_r] or self.steps
 
         def fit_step(step: Method, rows: Problem, own: Mapping[str, Any]) -> Fit:
             return fit_problem(

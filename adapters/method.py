@@ -1,5 +1,6 @@
 """The method interface, and its implementation for functions that run in this process."""
 
+import inspect
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -7,17 +8,16 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from time import perf_counter
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from pathlib import Path
+from typing import Any, ClassVar
 
-from numba.core.event import install_timer
-
-from omiparity.adapters.auto_k import AUTO, is_auto, options_of, with_k
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.r.session import Session
-from omiparity.adapters.spec import Gives, Spec
+from omiparity.adapters.spec import Spec
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
+from omiparity.core.stopwatch import timed
+
+_OUR_FOLDER = Path(__file__).resolve().parent
 
 
 class Method(ABC):
@@ -31,12 +31,33 @@ class Method(ABC):
     def name(self) -> str:
         return f"{self.engine}:{self.spec.name}"
 
+    @property
+    def runs_in_r(self) -> bool:
+        """Whether the method, or a step of it, runs in R."""
+        return False
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The R packages that it needs."""
+        return ()
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The source files that define it, as far as they are known without running it."""
+        return ()
+
+    @property
+    def built_in(self) -> bool:
+        """Whether it is part of omiparity, and not a user's or a plug-in's, whatever its name."""
+        files = self.files
+        return bool(files) and all(file.resolve().is_relative_to(_OUR_FOLDER) for file in files)
+
     def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Check the `given` parameters and add the defaults."""
-        if not (is_auto(given) and self.spec.gives is Gives.LABELS):
-            return self.spec.resolve(given, self.name)
-        resolved = self.spec.resolve(with_k(given, 2), self.name)
-        return resolved | {"k": AUTO} | options_of(given, self.name)
+        return self.spec.resolve(given, self.name)
+
+    def load(self) -> None:  # noqa: B027
+        """Load what a run needs, so that its time and memory are its own."""
 
     def default_seed(self) -> int | None:
         """The seed to use if none is given. Without one, it is drawn."""
@@ -50,15 +71,11 @@ class Method(ABC):
     def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
         """Fit with checked input and resolved parameters."""
 
-
-@runtime_checkable
-class InR(Protocol):
-    """A method that runs in an R session."""
-
-    @property
-    def needs(self) -> tuple[str, ...]: ...
-
-    def session(self) -> Session: ...
+    def run_on_shared_stream(
+        self, problem: Problem, params: Mapping[str, Any], time_limit: float | None
+    ) -> Fit:
+        """As `run`, for a step of a chain that draws from ``problem.shared_stream``."""
+        return self.run(problem, params, time_limit)
 
 
 @dataclass(frozen=True)
@@ -79,11 +96,18 @@ class PythonMethod(Method):
     engine: str = "py"
     imports: tuple[str, ...] = ()
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return source_files(self.function)
+
+    def load(self) -> None:
+        for module in self.imports:
+            import_module(module)
+
     def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
         if time_limit is not None:
             raise InputError(f"time_limit applies to r: methods, and {self.name} is not one.")
-        for module in self.imports:
-            import_module(module)
+        self.load()
         call = partial(self.function, problem, **params)
         if self.engine != "py":
             return run_foreign(self.name, call)
@@ -91,6 +115,14 @@ class PythonMethod(Method):
         if not self.spec.random:
             return fit
         return replace(fit, next_runif=deepcopy(problem.stream).runif(1)[0])
+
+
+def source_files(function: Callable[..., Any]) -> tuple[Path, ...]:
+    """The file of the module that defines `function`, if it has one."""
+    while isinstance(function, partial):
+        function = function.func
+    file = getattr(inspect.getmodule(inspect.unwrap(function)), "__file__", None)
+    return (Path(file),) if file else ()
 
 
 def run_foreign(owner: str, call: Callable[[], Fit]) -> Fit:
@@ -108,9 +140,5 @@ def run_foreign(owner: str, call: Callable[[], Fit]) -> Fit:
 
 
 def _timed(call: Callable[[], Fit]) -> Fit:
-    compiling: list[float] = []
-    with install_timer("numba:compiler_lock", compiling.append):
-        start = perf_counter()
-        fit = call()
-        elapsed = perf_counter() - start
-    return replace(fit, seconds=max(elapsed - sum(compiling), 0.0))
+    fit, seconds = timed(call)
+    return replace(fit, seconds=seconds)

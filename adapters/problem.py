@@ -1,6 +1,6 @@
 """A method's input, checked and in the one form that every engine gets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,12 +9,22 @@ import numpy as np
 import pandas as pd
 
 from omiparity.adapters.spec import Spec, Takes
-from omiparity.core.arrays import Floats, Ids, as_floats, ids_of
-from omiparity.core.dataset import Dataset, join_views
+from omiparity.core.arrays import (
+    Floats,
+    Ids,
+    Ints,
+    as_floats,
+    as_matrix,
+    ids_of,
+    names_rows,
+    rows_by_id,
+)
+from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RefusalError, listing
+from omiparity.core.memory import require_pairs_fit
 from omiparity.core.precomputed import Distances, Kernel
 from omiparity.core.stream import RStream
-from omiparity.core.views import View, Views, as_matrix, kernel_distances
+from omiparity.core.views import View, Views, kernel_distances
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +39,6 @@ class Problem:
         One entry per row: numbers, or classes with sorted levels, which R gets as a factor.
     shared_stream : RStream or None
         The stream that the steps of a chain draw from in turn.
-    view_of : mapping or None
-        The view of each feature, where `x` is views side by side.
-    apart : tuple or None
-        Views of which some are kernels or lack samples, and the numbers that stand for them in
-        `x`. Once `x` holds other numbers, they no longer apply.
     """
 
     x: Floats | Distances | Kernel | Views
@@ -43,8 +48,6 @@ class Problem:
     seed: int | None = None
     warnings: tuple[str, ...] = ()
     shared_stream: RStream | None = None
-    view_of: Mapping[Any, str] | None = None
-    apart: tuple[Views, Floats] | None = None
 
     @property
     def kind(self) -> Takes:
@@ -56,49 +59,113 @@ class Problem:
 
     @property
     def numbers(self) -> Floats:
-        """The observations, the kernel's matrix or the condensed distances."""
+        """The observations, complete views side by side, a kernel or condensed distances."""
         if isinstance(self.x, np.ndarray):
             return self.x
         if isinstance(self.x, Views):
-            raise InputError("These views cannot be put side by side.")
+            return self.x.side_by_side()[0]
         return self.x.condensed if isinstance(self.x, Distances) else self.x.matrix
 
-    @cached_property
+    @property
     def views(self) -> Views:
         """The input view by view. A lone matrix or kernel is one view."""
-        x, rows = self.x, np.arange(len(self.x))
-        if isinstance(x, Views):
-            return x
-        if isinstance(x, Distances):
+        if isinstance(self.x, Views):
+            return self.x
+        if isinstance(self.x, Distances):
             raise InputError("Distances have no views.")
-        if isinstance(x, Kernel) or self.view_of is None or self.features is None:
-            return Views({"x": View(x, rows)}, self.ids)
-        places, names = pd.factorize(np.array([self.view_of[one] for one in self.features], object))
-        parts = (View(x.compress(places == at, axis=1), rows) for at in range(len(names)))
-        return Views(zip(names, parts, strict=True), self.ids)
+        return Views({"x": View(self.x, np.arange(len(self.x)), self.features)}, self.ids)
 
-    def posed_for(self, spec: Spec, owner: str) -> "Problem":
-        """Kernels, and the samples that lack a view, in the form that `spec` takes them."""
-        if self.apart is None:
+    def shared(self) -> "Problem":
+        """Without the samples that lack a view, which a warning names."""
+        return self._shared if isinstance(self.x, Views) else self
+
+    def joined(self) -> "Problem":
+        """Views as one input: features side by side, or the distances that kernels imply."""
+        return self._joined if isinstance(self.x, Views) else self
+
+    @cached_property
+    def _shared(self) -> "Problem":
+        shared = self.take_rows(self.views.shared_rows())
+        kept = set(shared.ids or ())
+        lost = [name for name in self.ids or () if name not in kept]
+        if not lost:
+            return shared
+        warning = f"Samples that lack a view were left out ({len(lost)}): {listing(lost)}."
+        return replace(shared, warnings=(*self.warnings, warning))
+
+    @cached_property
+    def _joined(self) -> "Problem":
+        shared = self.shared()
+        if shared.views.kernels:
+            return replace(shared, x=kernel_distances(shared.views.summed_kernel()))
+        matrix, features = shared.views.side_by_side()
+        return replace(shared, x=matrix, features=features)
+
+    def for_method(self, spec: Spec, owner: str) -> "Problem":
+        """Views in the form that `spec` takes them. Any other input stays as it is."""
+        if not isinstance(self.x, Views):
             return self
-        views, standing_in = self.apart
-        problem = replace(self, apart=None)
-        same = standing_in is self.numbers or np.array_equal(standing_in, self.numbers, True)
-        if not same:
-            return problem
         if spec.partial_views:
-            return Problem(views, views.ids, seed=self.seed, shared_stream=self.shared_stream)
-        if not views.kernels:
-            return problem
-        if Takes.VIEWS in spec.takes and Takes.KERNEL in spec.takes:
-            return replace(problem, x=views.shared())
-        if len(views.kernels) < len(views.parts):
+            self.x.shared_rows()  # refuses views that have no sample in common
+            return self
+        kernels = self.x.kernels
+        if Takes.VIEWS in spec.takes and (Takes.KERNEL in spec.takes or not kernels):
+            return self.shared()
+        if not kernels:
+            return self.joined()
+        if len(kernels) < len(self.x.parts):
             raise RefusalError(f"{owner} cannot take a mixture of kernels and features.")
         if Takes.KERNEL in spec.takes:
-            return replace(problem, x=views.shared().summed_kernel())
+            return replace(self.shared(), x=self.shared().views.summed_kernel())
         if Takes.DISTANCES not in spec.takes:
-            raise InputError(f"{owner} needs features, and {listing(views.kernels)} hold kernels.")
-        return problem
+            raise InputError(f"{owner} needs features, and {listing(kernels)} hold kernels.")
+        return self.joined()
+
+    def take_rows(self, rows: Ints) -> "Problem":
+        """The problem of `rows` (counted from 0), in that order. Classes keep their levels."""
+        ids = self.ids and tuple(self.ids[row] for row in rows)
+        x: Floats | Distances | Kernel | Views
+        if isinstance(self.x, np.ndarray):
+            x = self.x.take(rows, axis=0)
+        elif isinstance(self.x, Distances):
+            square = self._square_distances
+            later = [square[row].take(rows[at:]) for at, row in enumerate(rows.tolist(), start=1)]
+            x = Distances(np.concatenate(later), ids)
+        else:
+            x = self.x.subset(rows)
+        return replace(self, x=x, ids=ids, y=None if self.y is None else self.y[rows])
+
+    @cached_property
+    def _square_distances(self) -> Floats:
+        """Kept, since stability takes rows of one problem many times."""
+        assert isinstance(self.x, Distances)
+        require_pairs_fit(self.x.n, copies=3)
+        return self.x.square()
+
+    def take_columns(self, columns: Ints) -> "Problem":
+        """The problem of some features. Those of views are counted side by side."""
+        if isinstance(self.x, Views):
+            return replace(self, x=self.x.take_features(columns))
+        features = None if self.features is None else self.features[columns]
+        return replace(self, x=self.numbers.take(columns, axis=1), features=features)
+
+    @property
+    def n_features(self) -> int:
+        """The columns that `take_columns` chooses among: none for distances and kernels."""
+        if isinstance(self.x, Distances) or self.views.kernels:
+            return 0
+        return sum(view.numbers.shape[1] for view in self.views.parts.values())
+
+    def map_numbers(self, change: Callable[[Floats], Floats]) -> "Problem":
+        """The same kind of problem, with `change` applied to its numbers and to numeric targets."""
+        x: Floats | Distances | Kernel | Views
+        if isinstance(self.x, np.ndarray):
+            x = change(self.x)
+        elif isinstance(self.x, Views):
+            x = self.x.map_numbers(change)
+        else:
+            x = type(self.x)(change(self.numbers), self.x.ids)
+        return replace(self, x=x, y=change(self.y) if isinstance(self.y, np.ndarray) else self.y)
 
     @cached_property
     def stream(self) -> RStream:
@@ -116,16 +183,10 @@ class Problem:
 
     def in_row_order(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Parameters that name the rows, such as a Series of weights, follow the rows' order."""
-        ordered = dict(params)
-        for name, value in params.items():
-            own = ids_of(value)
-            if not (own and self.ids) or own == self.ids or isinstance(value.index, pd.RangeIndex):
-                continue
-            if len(own) == len(self.ids) == len(set(own)) and set(own) == set(self.ids):
-                ordered[name] = value.iloc[pd.Index(own).get_indexer(pd.Index(self.ids))]
-            elif len(own) == len(self.ids) and not set(own).isdisjoint(self.ids):
-                raise InputError(f"{name} names some rows of the data, but not each of them once.")
-        return ordered
+        return {
+            name: rows_by_id(value, self.ids, name) if names_rows(value, self.ids) else value
+            for name, value in params.items()
+        }
 
     def row_name(self, row: int) -> str:
         """A row's identifier, or else its number from 1, for messages."""
@@ -138,23 +199,30 @@ class Problem:
             raise InputError(f"{owner} takes {' or '.join(spec.takes)}, not {self.kind}.")
         if spec.supervised and self.y is None:
             raise InputError(f"{owner} is supervised: pass y.")
+        if not spec.finite:
+            return
         if isinstance(self.x, Views):
             self.x.require_finite(owner)
-        elif spec.finite and not np.isfinite(self.numbers).all():
-            place = ""
+        elif not np.isfinite(self.numbers).all():
+            where = ""
             if self.kind is not Takes.DISTANCES:
                 row, column = np.argwhere(~np.isfinite(self.numbers))[0]
                 feature = column + 1 if self.features is None else self.features[column]
-                place = f", the first in row {self.row_name(row)}, column {feature}"
-            raise RefusalError(f"{owner} cannot take missing or infinite values{place}.")
+                where = f", the first in row {self.row_name(row)}, column {feature}"
+            raise RefusalError(f"{owner} cannot take missing or infinite values{where}.")
 
     def new_rows(self, new: Any) -> Floats:
         """Check rows to predict or project. A kernel's are new rows × fitted rows."""
+        if isinstance(self.x, Views) and not self.x.kernels:
+            return self.joined().new_rows(new)
         names = self.features if self.ids else None
         if self.kind is not Takes.OBSERVATIONS and self.ids is not None:
             names = pd.Index(self.ids)
         if isinstance(new, Dataset | Mapping):
-            new = _joined(new.views if isinstance(new, Dataset) else new)
+            joined = as_problem(new).joined()
+            new = joined.numbers
+            if joined.ids is not None:
+                new = pd.DataFrame(new, columns=joined.features)
         if isinstance(new, pd.DataFrame) and names is not None and not new.columns.equals(names):
             absent = names.difference(new.columns, sort=False)
             if len(absent):
@@ -169,76 +237,26 @@ class Problem:
         return rows
 
 
-def as_problem(x: Any, y: Any = None, seed: int | None = None) -> Problem:
-    """Convert anything that ``op.fit`` takes. See also `Problem.posed_for`."""
+def as_problem(x: Any, y: Any = None) -> Problem:
+    """Convert anything that ``op.fit`` takes. Views stay apart until `Problem.for_method`."""
     if isinstance(x, Problem):
-        return x if y is None else replace(x, y=_targets(y, x.ids, len(x.x)))
-    if isinstance(x, Distances | Kernel):
-        return Problem(x, x.ids, y=_targets(y, x.ids, x.n), seed=seed)
-    if isinstance(x, Dataset | Mapping):
-        problem = _of_views(x.marked_views() if isinstance(x, Dataset) else x)
-        return replace(problem, y=_targets(y, problem.ids, len(problem.x)), seed=seed)
-    if hasattr(x, "to_df"):  # AnnData
-        x = x.to_df()
-    matrix, ids = as_matrix(x), ids_of(x)
-    features = x.columns if isinstance(x, pd.DataFrame) else None
-    return Problem(matrix, ids, features, _targets(y, ids, len(matrix)), seed)
-
-
-def _of_views(given: Mapping[str, Any]) -> Problem:
-    """Features side by side, or the distances that kernels imply, for the shared samples."""
-    views = None
-    if any(isinstance(view, Kernel | Distances) for view in given.values()):
-        views = Views.of(given)
-        distances = kernel_distances(views.shared().summed_kernel())
-        problem = Problem(distances, distances.ids)
+        problem = x
+    elif isinstance(x, Distances | Kernel | Views):
+        problem = Problem(x, x.ids)
+    elif isinstance(x, Dataset | Mapping):
+        problem = as_problem(x.matched_views() if isinstance(x, Dataset) else Views.of(x))
     else:
-        problem = as_problem(_joined(given))
-        widths = [int(np.prod(np.shape(view)[1:])) for view in given.values()]
-        features = problem.features
-        if features is None and len(given) > 1:
-            features = pd.RangeIndex(1, sum(widths) + 1)
-        if features is not None:
-            owners = np.repeat(np.array(list(given), object), widths).tolist()
-            view_of = dict(zip(features.tolist(), owners, strict=True))
-            problem = replace(problem, features=features, view_of=view_of)
-        if any(len(view) > len(problem.x) for view in given.values() if ids_of(view)):
-            views = Views.of(given)
-    if views is None:
-        return problem
-    kept = set(problem.ids or ())
-    lost = [name for name in views.ids or () if name not in kept]
-    warning = f"Samples that lack a view were left out ({len(lost)}): {listing(lost)}."
-    return replace(problem, warnings=(warning,) * bool(lost), apart=(views, problem.numbers))
-
-
-def _joined(views: Mapping[str, Any]) -> pd.DataFrame | Floats:
-    if not views:
-        raise InputError("There are no views.")
-    indexed = [isinstance(view, pd.DataFrame | pd.Series) for view in views.values()]
-    if all(indexed):
-        return join_views({name: pd.DataFrame(view) for name, view in views.items()})
-    if any(indexed):
-        raise InputError("Some views have identifiers and others have none. Give all or none.")
-    matrices = [as_matrix(view) for view in views.values()]
-    if len({len(matrix) for matrix in matrices}) > 1:
-        raise InputError(
-            f"Views without identifiers differ in rows: {listing(map(len, matrices))}."
-        )
-    return np.hstack(matrices)
-
-
-def _targets(y: Any, ids: Ids | None, n: int) -> "Floats | pd.Categorical | None":
+        table = x.to_df() if hasattr(x, "to_df") else x  # AnnData
+        features = table.columns if isinstance(table, pd.DataFrame) else None
+        problem = Problem(as_matrix(table), ids_of(table), features)
     if y is None:
-        return None
-    y_ids = ids_of(y)
-    if ids is not None and y_ids is not None and y_ids != ids:
-        if len(set(y_ids)) < len(y_ids):
-            raise InputError("y repeats identifiers.")
-        rows = pd.Index(y_ids).get_indexer(pd.Index(ids))
-        if (rows < 0).any():
-            raise InputError(f"y has no entry for {listing(np.array(ids)[rows < 0])}.")
-        y = y.iloc[rows]
+        return problem
+    problem = problem.shared()
+    return replace(problem, y=_targets(y, problem.ids, len(problem.x)))
+
+
+def _targets(y: Any, ids: Ids | None, n: int) -> "Floats | pd.Categorical":
+    y = rows_by_id(y, ids, "y")
     if np.ndim(y) == 0 or len(y) != n:
         raise InputError(f"y must have one entry for each of the {n} rows.")
     if np.ndim(y) == 1 and pd.Series(y).dtype.kind not in "biuf":

@@ -7,16 +7,15 @@ from pkgutil import iter_modules
 from warnings import warn
 
 from omiparity.adapters import methods
-from omiparity.adapters.chain import Chain
 from omiparity.adapters.method import Method
-from omiparity.adapters.names import step_names
+from omiparity.adapters.users.in_python import PythonFunction
 from omiparity.core.errors import InputError, unknown_name
+
+_OUR_ENGINES = ("r", "py", "scipy", "sklearn")
 
 
 def find_method(name: str) -> Method:
-    """The method called ``ENGINE:NAME``, importing only its own module. ``A+B`` is a chain."""
-    if steps := step_names(name):
-        return Chain(*map(find_method, steps))
+    """The registered method called ``ENGINE:NAME``. Of ours, only its own module is imported."""
     module = name.partition(":")[2].lower().replace("-", "_")
     if module in _modules() and name in _declared_in(module):
         return _declared_in(module)[name]
@@ -29,6 +28,13 @@ def find_method(name: str) -> Method:
     raise unknown_name("method", name, known)
 
 
+def is_engine(prefix: str) -> bool:
+    """Whether names that start with `prefix` are registered methods, and not a module's."""
+    if prefix.lower() in _OUR_ENGINES:
+        return True
+    return any(name.partition(":")[0].lower() == prefix.lower() for name in _plugged_in())
+
+
 def all_methods() -> dict[str, Method]:
     """Every registered method, by name."""
     ours = {name: method for module in _modules() for name, method in _declared_in(module).items()}
@@ -38,8 +44,6 @@ def all_methods() -> dict[str, Method]:
 @cache
 def _plugged_in() -> dict[str, Method]:
     """Entry points give a function, which takes their name, or a tuple like ``METHODS``."""
-    from omiparity.adapters.users.in_python import PythonFunction
-
     found: dict[str, Method] = {}
     for entry in entry_points(group="omiparity.methods"):
         try:

@@ -7,10 +7,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from omiparity.adapters.auto_k import choose_k, is_auto, with_k
-from omiparity.adapters.method import InR, Method
+from omiparity.adapters.auto_k import choose_k, is_auto, resolve_params, with_k
+from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.r.stream_state import lent_to
 from omiparity.adapters.spec import R_INTEGER_MAX
 from omiparity.core.fit import Fit
 from omiparity.core.stream import checked_seed
@@ -24,13 +23,14 @@ def fit_problem(
     time_limit: float | None = None,
 ) -> Fit:
     """As ``op.fit``, for input that is converted already."""
+    problem = problem.for_method(method.spec, method.name)
     params = _resolved(method, problem.in_row_order(given))
     seed = method.default_seed() if seed is None else checked_seed(seed)
     if not method.spec.random:
         seed = None
     elif seed is None:
         seed = secrets.randbelow(R_INTEGER_MAX)
-    problem = replace(problem.posed_for(method.spec, method.name), seed=seed)
+    problem = replace(problem, seed=seed)
     problem.check(method.spec, method.name)
     if is_auto(params) and not method.delegates_k:
         check_call(method, problem, params)
@@ -55,13 +55,13 @@ def check_call(method: Method, problem: Problem, given: Mapping[str, Any]) -> No
     params = _resolved(method, given)
     if is_auto(params) and not method.delegates_k:
         params = method.resolve(with_k(params, 2))
-    _check(method, problem.posed_for(method.spec, method.name), params)
+    _check(method, problem.for_method(method.spec, method.name), params)
 
 
 def _resolved(method: Method, given: Mapping[str, Any]) -> dict[str, Any]:
     if method.spec.chooses_k and is_auto(given):
         given = {name: value for name, value in given.items() if value is not None} | {"k": None}
-    return method.resolve(given)
+    return resolve_params(method, given)
 
 
 def _attempt(
@@ -81,12 +81,9 @@ def _run(
     method: Method, problem: Problem, params: Mapping[str, Any], time_limit: float | None
 ) -> Fit:
     _check(method, problem, params)
-    stream = problem.shared_stream
-    if stream is None or not method.spec.random or not isinstance(method, InR):
-        return method.run(problem, params, time_limit)
-    with lent_to(method.session(), stream, method.needs):
-        result = method.run(replace(problem, seed=None), params, time_limit)
-    return replace(result, next_runif=deepcopy(stream).runif(1)[0])
+    if problem.shared_stream is not None and method.spec.random:
+        return method.run_on_shared_stream(problem, params, time_limit)
+    return method.run(problem, params, time_limit)
 
 
 def _on_new_rows(apply: Callable[[Any], Any], problem: Problem, new: Any) -> Any:

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import strategies as st
 
 import omiparity as op
+from omiparity.adapters.lookup import as_method
 from omiparity.adapters.r.session import Call, session_for
-from omiparity.adapters.registry import find_method
 from omiparity.core.errors import RefusalError
 from omiparity.parity.comparison import compare_fits
 from omiparity.parity.rules import Rules
@@ -62,7 +62,7 @@ def assert_parity(name, x, *, identical=False, **params):
         return None
     port = op.fit(f"py:{name}", x, **params)
     # Unlike op.compare, this accepts an answer that is rightly missing throughout.
-    comparison = compare_fits(port, reference, Rules.of(find_method(port.method).spec))
+    comparison = compare_fits(port, reference, Rules.of(as_method(port.method).spec))
     assert comparison.verdict == "identical" if identical else comparison.passed, str(comparison)
     assert not comparison.not_compared
     return port, reference

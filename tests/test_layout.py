@@ -12,6 +12,13 @@ import pytest
 
 PARTS = ("core", "datasets", "adapters", "reports")
 CALLERS = ("cli", "web", "pytest_plugin", "__main__")
+ADAPTER_LAYERS = (
+    ("__init__", "spec", "problem", "method", "names"),
+    ("numerics",),
+    ("metrics", "auto_k", "r"),
+    ("methods", "users", "estimators.__init__", "estimators.from_estimator"),
+    ("running", "chain", "registry", "lookup", "fitting", "contract", "estimators.as_estimator"),
+)
 PROJECT = Path(__file__).parents[1] / "pyproject.toml"
 # The calls that import a module by its name. `_library` is how an optional format loads its own.
 IMPORTERS = ("import_module", "__import__", "_library")
@@ -73,6 +80,36 @@ def test_a_part_imports_only_itself_and_core(modules, part):
     allowed = (None, part, "core")
     assert len(own) > 5
     assert not [(name, one) for name in own for one in own[name] if part_of(one) not in allowed]
+
+
+def layer_of(name):
+    """The layer of `adapters` that a name is in, from 0, or None outside it."""
+    if part_of(name) != "adapters":
+        return None
+    path = name.removeprefix("omiparity.adapters.") + "."
+    return next(
+        level
+        for level, members in enumerate(ADAPTER_LAYERS)
+        if path.startswith(tuple(f"{member}." for member in members))
+    )
+
+
+def test_a_layer_of_the_adapters_imports_nothing_above_it(modules):
+    upward = [
+        (name, one)
+        for name, found in modules.items()
+        for one in found
+        if part_of(name) == part_of(one) == "adapters" and layer_of(one) > layer_of(name)
+    ]
+    assert not upward
+
+
+def test_numerics_know_nothing_of_methods(modules):
+    prefix = "omiparity.adapters.numerics."
+    used = {one for name, found in modules.items() if name.startswith(prefix) for one in found}
+    containers = ("precomputed", "views", "dataset", "fit")
+    assert all(one.startswith(prefix) for one in used if part_of(one) == "adapters")
+    assert not [one for one in used if part_of(one) == "core" and one.split(".")[2] in containers]
 
 
 def test_nothing_builds_on_the_command_line_the_page_or_the_plugin(modules):

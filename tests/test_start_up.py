@@ -30,6 +30,11 @@ def test_nothing_heavy_loads(arguments):
     assert not HEAVY & set(imported(*arguments))
 
 
+def test_the_method_interface_and_a_users_function_need_no_numba():
+    code = "import omiparity as op; op.fit(lambda x: [1, 1, 2], [0, 1, 9])"
+    assert "numba" not in imported("-c", code)
+
+
 def test_a_fit_loads_no_other_commands_libraries(tmp_path):
     write_cohort(tmp_path)
     fit = ["-m", "omiparity", "fit", "py:kmeans", "rna.csv", "--set", "k=3"]

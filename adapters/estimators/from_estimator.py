@@ -12,7 +12,6 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.metrics import pairwise_distances
 from sklearn.utils import get_tags
 
-from omiparity.adapters.auto_k import is_auto, with_k
 from omiparity.adapters.method import Method, PythonMethod
 from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.problem import Problem
@@ -91,7 +90,7 @@ class EstimatorMethod(Method):
         return next((as_seed(int(state)) for state in states if isinstance(state, Integral)), None)
 
     def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        self._settings(with_k(given, 2) if is_auto(given) else given)
+        self._settings(given)
         return dict(given)
 
     def _settings(self, params: Mapping[str, Any]) -> dict[str, Any]:

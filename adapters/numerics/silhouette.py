@@ -1,5 +1,6 @@
 """Silhouette widths (Rousseeuw 1987), with the same bits as ``cluster::silhouette``."""
 
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,15 @@ from omiparity.adapters.numerics.pairs import pair_offset
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import compiled_without_allocation
 from omiparity.core.errors import InputError, RefusalError
-from omiparity.core.precomputed import Distances
 
 
-def silhouette_widths(distances: Distances, labels: Any) -> Floats:
+def silhouette_widths(condensed: Floats, labels: Any) -> Floats:
     """Each row's silhouette width.
 
     Parameters
     ----------
-    distances : Distances
+    condensed : array of shape (n_rows * (n_rows - 1) / 2,)
+        The distances between rows.
     labels : array of shape (n_rows,)
         Clusters, by position, under any names.
 
@@ -29,10 +30,11 @@ def silhouette_widths(distances: Distances, labels: Any) -> Floats:
 
     Examples
     --------
-    >>> silhouette_widths(Distances([1.0, 4.0, 2.0]), [1, 1, 2])
+    >>> silhouette_widths(np.array([1.0, 4.0, 2.0]), [1, 1, 2])
     array([0.75, 0.5 , 0.  ])
     """
-    return widths_and_neighbors(distances, cluster_codes(labels, distances.n)[0])[0]
+    n_rows = (1 + isqrt(1 + 8 * len(condensed))) // 2
+    return widths_and_neighbors(condensed, cluster_codes(labels, n_rows)[0])[0]
 
 
 def cluster_codes(labels: Any, n: int) -> tuple[Ints, Any]:
@@ -45,12 +47,12 @@ def cluster_codes(labels: Any, n: int) -> tuple[Ints, Any]:
     return codes.astype(np.int64), names
 
 
-def widths_and_neighbors(distances: Distances, codes: Ints) -> tuple[Floats, Ints | None]:
+def widths_and_neighbors(condensed: Floats, codes: Ints) -> tuple[Floats, Ints | None]:
     """The widths, and each row's nearest other cluster, for clusters numbered from 0."""
     sizes = np.bincount(codes)
-    if not 1 < len(sizes) < distances.n:
-        return np.full(distances.n, np.nan), None
-    within, between, neighbors = mean_distances(distances.condensed, codes)
+    if not 1 < len(sizes) < len(codes):
+        return np.full(len(codes), np.nan), None
+    within, between, neighbors = mean_distances(condensed, codes)
     with np.errstate(all="ignore"):
         widths = (between - within) / np.maximum(within, between)
     return np.where((sizes[codes] > 1) & (within != between), widths, 0.0), neighbors

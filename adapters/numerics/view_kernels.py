@@ -1,7 +1,6 @@
 """The kernels of web-rMKL: building them from features, and repairing given ones."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import eigh, lapack
@@ -9,47 +8,13 @@ from scipy.linalg import eigh, lapack
 from omiparity.adapters.numerics.blas import of_products
 from omiparity.adapters.numerics.kernel_functions import (
     KernelOn,
-    refuse_unused,
     require_finite_kernel,
     to_squared_distances,
 )
-from omiparity.adapters.spec import Param
 from omiparity.core.arrays import Floats
-from omiparity.core.errors import InputError
 
 GRID = (1e-6, 1e-3, 1.0, 1e3, 1e6)
 _ROUNDING = 1e-12
-_USES = {
-    "rbf": ("gamma",),
-    "polynomial": ("gamma", "degree", "coef0"),
-    "linear": (),
-    "grid": ("gamma",),
-}
-KERNEL_PARAMS = (
-    Param(
-        "kernel",
-        str,
-        "rbf",
-        "The kernel of each view of features. grid is five RBF kernels, from 10⁻⁶ to 10⁶ gamma.",
-        choices=tuple(_USES),
-    ),
-    Param(
-        "gamma",
-        float,
-        None,
-        "rbf is exp(−gamma ‖x − z‖²), by default with 1/(2p²) for p features. For polynomial, 1.",
-        minimum=0,
-    ),
-    Param("degree", int, 3, "polynomial is (gamma ⟨x, z⟩ + coef0)^degree.", minimum=1),
-    Param("coef0", float, 0.0, "The polynomial kernel's constant.", minimum=0),
-)
-
-
-def check_kernel_params(params: Mapping[str, Any], *, has_features: bool) -> None:
-    """Refuse a choice among `KERNEL_PARAMS` that would have no effect."""
-    refuse_unused(params, KERNEL_PARAMS, _USES, None if has_features else "The views are kernels")
-    if params["gamma"] == 0:
-        raise InputError("gamma must be above 0.")
 
 
 def squared_distances(x: Floats) -> Floats:

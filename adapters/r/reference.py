@@ -1,8 +1,9 @@
 """The ``r:`` engine: methods that call the real R function."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.session import Call, Session, session_for
+from omiparity.adapters.r.stream_state import lent_to
 from omiparity.adapters.r.values import WithAttributes
 from omiparity.adapters.spec import Spec, Takes
 from omiparity.core.arrays import Floats
@@ -22,14 +24,23 @@ from omiparity.core.precomputed import Distances, Kernel
 _SHARED_SCRIPT = Path(__file__).with_name("shared.R")
 
 
-class NeedsR(ABC):
-    """What runs in the first R that has the packages which it needs."""
+class NeedsR(Method):
+    """A method that runs in the first R that has the packages which it needs."""
 
     environment: str | None
 
     @property
+    def runs_in_r(self) -> bool:
+        return True
+
+    @property
     @abstractmethod
-    def needs(self) -> tuple[str, ...]: ...
+    def scripts(self) -> tuple[Path, ...]:
+        """The R scripts to load, of which the last defines the function."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.scripts
 
     def session(self) -> Session:
         return session_for(self.needs, self.environment)
@@ -41,10 +52,20 @@ class NeedsR(ABC):
             return str(error)
         return None
 
+    def load(self) -> None:
+        self.session().call(Call(function="base::invisible", packages=self.needs))
+
+    def run_on_shared_stream(
+        self, problem: Problem, params: Mapping[str, Any], time_limit: float | None
+    ) -> Fit:
+        with lent_to(self.session(), problem.stream, self.needs):
+            fit = self.run(replace(problem, seed=None), params, time_limit)
+        return replace(fit, next_runif=deepcopy(problem.stream).runif(1)[0])
+
 
 @dataclass(frozen=True)
-class RMethod(NeedsR, Method):
-    """A method whose R side is the ``.R`` file beside the module that declares it.
+class RMethod(NeedsR):
+    """A method whose R side is the ``.R`` file named after the module that declares it.
 
     That script defines ``fit(x, ...)``, which gets every declared parameter (and ``y``, if the
     method is supervised). It returns a list of ``labels``, ``embedding`` and the components, with
@@ -77,6 +98,10 @@ class RMethod(NeedsR, Method):
         module = Path(self.module)
         name = module.parent.name if module.stem == "__init__" else module.stem
         return _SHARED_SCRIPT, module.with_name(f"{name}.R")
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return Path(self.module), *self.scripts
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -129,7 +154,7 @@ class RMethod(NeedsR, Method):
 def _r_views(problem: Problem) -> dict[str, Any]:
     """A list of matrices and marked kernels, which all hold the same samples."""
     parts = problem.views.parts.values()
-    return {f"view{place}": r_input(Problem(view.data)) for place, view in enumerate(parts, 1)}
+    return {f"view{index}": r_input(Problem(view.data)) for index, view in enumerate(parts, 1)}
 
 
 def r_input(problem: Problem) -> Any:

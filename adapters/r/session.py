@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
-from omiparity.adapters.names import needs_r
+from omiparity.adapters.names import parse_name
 from omiparity.adapters.r import worker
 from omiparity.adapters.r.environments import (
     Environment,
@@ -170,7 +170,8 @@ def start_r(*, every: bool = False) -> None:
 
 def start_r_for(methods: Iterable[object]) -> None:
     """As :func:`start_r`, if one of `methods` is the name of something that runs in R."""
-    if any(isinstance(name, str) and needs_r(name) for name in methods):
+    names = (name for text in methods if isinstance(text, str) for name in parse_name(text))
+    if any(name.suggests_r for name in names):
         start_r()
 
 

@@ -6,16 +6,17 @@ import sysconfig
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from omiparity.adapters.method import run_foreign
+from omiparity.adapters.method import run_foreign, source_files
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.users.method import UserMethod, VectorProblem
+from omiparity.adapters.spec import Spec
+from omiparity.adapters.users.method import UserMethod, VectorProblem, undeclared_spec
 from omiparity.adapters.users.results import as_returned
 from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
@@ -70,12 +71,20 @@ class PythonFunction(UserMethod):
     target: Callable[..., Any] | Located
     engine = "user"
 
-    def __post_init__(self) -> None:
+    @cached_property
+    def spec(self) -> Spec:  # type: ignore[override]
+        """Found on first use, since it runs the user's module."""
         random = "seed" in (_parameters(self.function) or ())
         name = str(self.target)
         if not isinstance(self.target, Located):
             name = getattr(self._unwrapped, "__name__", type(self.target).__name__)
-        self._declare(name, random=random)
+        return undeclared_spec(name, random=random)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        if isinstance(self.target, Located) and self.target.is_file:
+            return (self.target.folder / self.target.module,)
+        return source_files(self.function)
 
     @property
     def function(self) -> Any:

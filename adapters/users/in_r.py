@@ -11,7 +11,7 @@ from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import NeedsR, r_input
 from omiparity.adapters.r.session import Call
 from omiparity.adapters.r.values import WithAttributes
-from omiparity.adapters.users.method import UserMethod, VectorProblem
+from omiparity.adapters.users.method import UserMethod, VectorProblem, undeclared_spec
 from omiparity.adapters.users.results import as_returned, python_name
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
@@ -30,7 +30,7 @@ class RFunction(NeedsR, UserMethod):
 
     def __post_init__(self) -> None:
         place = f"{self.script.name}:" if self.script else ""
-        self._declare(place + self.function, random=True)
+        object.__setattr__(self, "spec", undeclared_spec(place + self.function, random=True))
 
     @property
     def scripts(self) -> tuple[Path, ...]:

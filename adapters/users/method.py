@@ -32,6 +32,10 @@ class UserMethod(Method):
     def name(self) -> str:
         return self.spec.name
 
+    @property
+    def built_in(self) -> bool:
+        return False
+
     def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
         return dict(given)
 
@@ -43,13 +47,13 @@ class UserMethod(Method):
     @abstractmethod
     def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit: ...
 
-    def _declare(self, name: str, *, random: bool) -> None:
-        spec = Spec(
-            name=name,
-            summary="A user's function",
-            gives=Gives.VALUES,
-            takes=tuple(Takes),
-            random=random,
-            finite=False,
-        )
-        object.__setattr__(self, "spec", spec)
+
+def undeclared_spec(name: str, *, random: bool) -> Spec:
+    return Spec(
+        name=name,
+        summary="A user's function",
+        gives=Gives.VALUES,
+        takes=(Takes.OBSERVATIONS, Takes.DISTANCES, Takes.KERNEL),
+        random=random,
+        finite=False,
+    )

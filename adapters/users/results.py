@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omiparity.core.arrays import Floats, Ids, Ints, as_floats
+from omiparity.core.arrays import Floats, Ids, Ints, as_floats, names_rows, rows_by_id
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 
@@ -54,7 +54,8 @@ def interpreted(fit: Fit, n: int, ids: Ids | None = None) -> Fit:
         table = table.set_index(column) if (column := next(named, None)) else table
         values = {str(name): column_values for name, column_values in table.items()}
     for key in values.keys() & {*LABEL_NAMES, "embedding", BARE}:
-        values[key] = _in_order_of(ids, values[key])
+        if names_rows(values[key], ids):  # rows that come back with their names may be sorted
+            values[key] = rows_by_id(values[key], ids, f"The function's {key!r}")
     labels = embedding = None
     name = next((name for name in LABEL_NAMES if name in values), None)
     if name and (labels := _labels(values.pop(name), n)) is None:
@@ -66,16 +67,6 @@ def interpreted(fit: Fit, n: int, ids: Ids | None = None) -> Fit:
         embedding = _embedding(values[BARE], n) if labels is None else None
         values = values if labels is None and embedding is None else {}
     return replace(fit, labels=labels, embedding=embedding, values=values)
-
-
-def _in_order_of(ids: Ids | None, value: Any) -> Any:
-    """Rows that come back with their names may have been sorted."""
-    if ids is None or not isinstance(value, pd.Series | pd.DataFrame):
-        return value
-    names = value.index.astype(str)
-    if names.is_unique and set(names) == set(ids) and not isinstance(value.index, pd.RangeIndex):
-        return value.set_axis(names).loc[list(ids)]
-    return value
 
 
 def _labels(value: Any, n: int) -> Ints | None:

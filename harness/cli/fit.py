@@ -63,11 +63,12 @@ def command(
     from omiparity.adapters.r.session import start_r_for
 
     start_r_for([method])
+    from omiparity.adapters.auto_k import resolve_params
     from omiparity.adapters.fitting import as_method, fit
     from omiparity.core.files import csv_text, write_json, write_whole
 
     found = as_method(method)
-    found.resolve(params)
+    resolve_params(found, params)
     x, y = _read(_views(files, kind, ids, found.spec, read), kind, targets)
     result = fit(found, x, y=y, seed=seed, time_limit=time_limit, **params)
     for warning in result.warnings:

@@ -50,7 +50,7 @@ def command(
     """Write the kernel of each of FILES as a MAT file, and their samples as sample_ids.txt."""
     from scipy.io import savemat
 
-    from omiparity.adapters.numerics.view_kernels import KERNEL_PARAMS, check_kernel_params
+    from omiparity.adapters.methods.rmkl_lpp.kernel_params import KERNEL_PARAMS, check_kernel_params
     from omiparity.core.files import write_whole
     from omiparity.core.memory import require_pairs_fit
     from omiparity.datasets.kernels import ID_FILE, numbered_ids, read_ids

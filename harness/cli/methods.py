@@ -53,7 +53,7 @@ def _describe(method: "Method") -> dict[str, Any]:
     return {
         "name": method.name,
         "summary": spec.summary,
-        "r_function": getattr(method, "function", None) if method.engine == "r" else None,
+        "r_function": getattr(method, "function", None) if method.runs_in_r else None,
         "gives": spec.gives,
         "takes": spec.takes,
         "random": spec.random,

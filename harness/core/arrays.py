@@ -40,8 +40,40 @@ def as_floats(values: Any, what: str) -> Floats:
     raise InputError(f"{what} must hold real numbers, not {found}.")
 
 
+def as_matrix(x: Any) -> Floats:
+    """Observations as rows × features, with at least one of each."""
+    matrix = as_floats(x, "The data")
+    if matrix.ndim == 1:
+        matrix = matrix.reshape(-1, 1)
+    if matrix.ndim != 2 or matrix.size == 0:
+        raise InputError(f"The data must have rows and columns, but its shape is {matrix.shape}.")
+    return matrix
+
+
 def ids_of(values: object) -> Ids | None:
     """The row identifiers of a pandas object. Bare arrays have none."""
     if not isinstance(values, pd.DataFrame | pd.Series):
         return None
     return tuple(map(str, values.index.tolist()))
+
+
+def names_rows(values: object, ids: Ids | None) -> bool:
+    """Whether `values` has an entry for each row, under an index that uses some of `ids`."""
+    if ids is None or not isinstance(values, pd.DataFrame | pd.Series):
+        return False
+    if len(values) != len(ids) or isinstance(values.index, pd.RangeIndex):
+        return False
+    return not set(ids).isdisjoint(ids_of(values) or ())
+
+
+def rows_by_id(values: Any, ids: Ids | None, what: str) -> Any:
+    """The entries of a Series or DataFrame in the order of `ids`. Anything else stays as it is."""
+    own = ids_of(values)
+    if ids is None or own is None or own == ids:
+        return values
+    if len(set(own)) < len(own):
+        raise InputError(f"{what} repeats identifiers.")
+    rows = pd.Index(own).get_indexer(pd.Index(ids))
+    if (rows < 0).any():
+        raise InputError(f"{what} has no entry for {listing(np.array(ids)[rows < 0])}.")
+    return values.iloc[rows]

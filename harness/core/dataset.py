@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from omiparity.core.errors import InputError, listing
 from omiparity.core.precomputed import Kernel
+from omiparity.core.views import Views
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,30 +40,21 @@ class Dataset:
     sources: Mapping[str, str] = field(default_factory=dict)
     kernels: tuple[str, ...] = ()
 
-    def marked_views(self) -> dict[str, pd.DataFrame | Kernel]:
-        """The views as ``op.fit`` takes them, with kernels marked as such."""
-        return {
-            name: Kernel(view.to_numpy(), list(view.index)) if name in self.kernels else view
-            for name, view in self.views.items()
-        }
+    def matched_views(self) -> Views:
+        """The views as methods take them: matched by identifier, with kernels marked as such."""
+        return Views.of(
+            {
+                name: Kernel(view.to_numpy(), list(view.index)) if name in self.kernels else view
+                for name, view in self.views.items()
+            }
+        )
 
     def joined(self) -> pd.DataFrame:
         """The views side by side, for the samples that all of them hold."""
-        if self.kernels:
-            raise InputError(f"Kernels have no features to join: {listing(self.kernels)}.")
-        return join_views(self.views)
-
-
-def join_views(views: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Put views side by side, keeping the shared samples in the first view's order."""
-    if len(views) == 1:
-        return next(iter(views.values()))
-    for name, view in views.items():
-        if view.index.has_duplicates:
-            repeated = listing(view.index[view.index.duplicated()].unique())
-            raise InputError(f"View {name!r} repeats identifiers: {repeated}.")
-    prefixed = [view.add_prefix(f"{name}:") for name, view in views.items()]
-    joined = pd.concat(prefixed, axis=1, join="inner", sort=False)
-    if joined.index.empty:
-        raise InputError(f"The views {listing(views)} have no sample in common.")
-    return joined
+        first = next(iter(self.views.values()))
+        if len(self.views) == 1 and not self.kernels:
+            return first
+        views = self.matched_views()
+        matrix, features = views.shared().side_by_side()
+        # Samples are numbered in the first view's order.
+        return pd.DataFrame(matrix, first.index[views.shared_rows()], features, copy=False)

@@ -1,22 +1,23 @@
-"""Several views of the same samples, kept apart."""
+"""Several views of the same samples, and the one place where their samples are matched."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from omiparity.core.arrays import Floats, Ids, Ints, as_floats, ids_of
+from omiparity.core.arrays import Floats, Ids, Ints, as_matrix, ids_of
 from omiparity.core.errors import InputError, RefusalError, listing
 from omiparity.core.memory import require_pairs_fit
 from omiparity.core.precomputed import Distances, Kernel
 
 
 class View(NamedTuple):
-    """Observations or a kernel, and the place of each of its rows among all the samples."""
+    """Observations or a kernel, and the index of each of its rows among all the samples."""
 
     data: Floats | Kernel
     rows: Ints
+    features: "pd.Index[Any] | None" = None
 
     @property
     def numbers(self) -> Floats:
@@ -40,23 +41,26 @@ class Views:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Views":
         """Match tables and kernels by identifier, or by position if none has any."""
-        data = {name: _data(view) for name, view in given.items()}
+        if not given:
+            raise InputError("There are no views.")
+        parts = {name: _unmatched(view) for name, view in given.items()}
         named = [view.ids if isinstance(view, Kernel) else ids_of(view) for view in given.values()]
+        if len(parts) == 1:
+            return cls(parts, named[0])
         if not any(named):
-            if len({len(one) for one in data.values()}) > 1:
-                sizes = listing(f"{name} has {len(one)}" for name, one in data.items())
+            if len({len(view.rows) for view in parts.values()}) > 1:
+                sizes = listing(f"{name} has {len(view.rows)}" for name, view in parts.items())
                 raise InputError(f"Views without identifiers differ in rows: {sizes}.")
-            return cls({name: View(one, np.arange(len(one))) for name, one in data.items()})
+            return cls(parts)
         if not all(named):
             raise InputError("Some views have identifiers and others have none. Give all or none.")
         every = pd.Index(dict.fromkeys(one for ids in named for one in ids or ()))
-        parts = {}
-        for (name, one), ids in zip(data.items(), named, strict=True):
+        for name, ids in zip(given, named, strict=True):
             own = pd.Index(ids or ())
             if own.has_duplicates:
                 repeated = listing(own[own.duplicated()].unique())
                 raise InputError(f"View {name!r} repeats identifiers: {repeated}.")
-            parts[name] = View(one, every.get_indexer(own).astype(np.int64))
+            parts[name] = parts[name]._replace(rows=every.get_indexer(own).astype(np.int64))
         return cls(parts, tuple(every))
 
     def __len__(self) -> int:
@@ -71,20 +75,64 @@ class Views:
         """The samples `rows` (counted from 0), in that order, without views that hold none."""
         parts = {}
         for name, view in self.parts.items():
-            places = np.full(self.n, -1)
-            places[view.rows] = np.arange(len(view.rows))
-            held = np.flatnonzero(places[rows] >= 0)
+            index_in_view = np.full(self.n, -1)
+            index_in_view[view.rows] = np.arange(len(view.rows))
+            held = np.flatnonzero(index_in_view[rows] >= 0)
             if len(held):
-                parts[name] = View(_taken(view.data, places[rows[held]]), held)
+                parts[name] = View(
+                    _taken(view.data, index_in_view[rows[held]]), held, view.features
+                )
         return Views(parts, self.ids and tuple(self.ids[row] for row in rows))
 
-    def shared(self) -> "Views":
+    def shared_rows(self) -> Ints:
         """The samples that every view holds, in the first view's order."""
         counts = np.bincount(np.concatenate([view.rows for view in self.parts.values()]))
         rows = np.flatnonzero(counts == len(self.parts))
         if not len(rows):
             raise InputError(f"The views {listing(self.parts)} have no sample in common.")
-        return self.subset(rows)
+        return rows
+
+    def shared(self) -> "Views":
+        """Only the `shared_rows`, which then stand in the same order in every view."""
+        return self.subset(self.shared_rows())
+
+    def side_by_side(self) -> "tuple[Floats, pd.Index[Any] | None]":
+        """The features of complete views as one matrix, and their names after their view's."""
+        if self.kernels:
+            raise InputError(f"Kernels have no features to join: {listing(self.kernels)}.")
+        first, *others = self.parts.values()
+        if not others:
+            return first.numbers, first.features
+        if any(not np.array_equal(view.rows, np.arange(self.n)) for view in (first, *others)):
+            raise InputError("Only views that hold the same samples can be put side by side.")
+        matrix = np.hstack([view.numbers for view in (first, *others)])
+        names = [
+            f"{name}:{feature}"
+            for name, view in self.parts.items()
+            for feature in (() if view.features is None else view.features.tolist())
+        ]
+        return matrix, pd.Index(names) if names else pd.RangeIndex(1, matrix.shape[1] + 1)
+
+    def take_features(self, columns: Ints) -> "Views":
+        """The `columns` of the views side by side, without views that keep none."""
+        parts, start = {}, 0
+        for name, view in self.parts.items():
+            stop = start + view.numbers.shape[1]
+            own = columns[(start <= columns) & (columns < stop)] - start
+            if len(own):
+                features = None if view.features is None else view.features[own]
+                parts[name] = View(view.numbers.take(own, axis=1), view.rows, features)
+            start = stop
+        return Views(parts, self.ids)
+
+    def map_numbers(self, change: Callable[[Floats], Floats]) -> "Views":
+        """The same views, with `change` applied to each one's matrix."""
+        parts = {}
+        for name, view in self.parts.items():
+            numbers = change(view.numbers)
+            data = Kernel(numbers, view.data.ids) if isinstance(view.data, Kernel) else numbers
+            parts[name] = view._replace(data=data)
+        return Views(parts, self.ids)
 
     def summed_kernel(self) -> Kernel:
         """The kernel of complete views side by side. Observations add their inner products."""
@@ -123,20 +171,12 @@ def kernel_distances(kernel: Kernel) -> Distances:
     return Distances(np.sqrt(squared_gaps(kernel.matrix).T[later]), kernel.ids)
 
 
-def as_matrix(x: Any) -> Floats:
-    """Observations as rows × features, with at least one of each."""
-    matrix = as_floats(x, "The data")
-    if matrix.ndim == 1:
-        matrix = matrix.reshape(-1, 1)
-    if matrix.ndim != 2 or matrix.size == 0:
-        raise InputError(f"The data must have rows and columns, but its shape is {matrix.shape}.")
-    return matrix
-
-
-def _data(view: Any) -> Floats | Kernel:
+def _unmatched(view: Any) -> View:
     if isinstance(view, Distances):
         raise InputError("A view is observations or a kernel, not distances.")
-    return view if isinstance(view, Kernel) else as_matrix(view)
+    data = view if isinstance(view, Kernel) else as_matrix(view)
+    features = pd.DataFrame(view).columns if isinstance(view, pd.DataFrame | pd.Series) else None
+    return View(data, np.arange(len(data)), features)
 
 
 def _taken(data: Floats | Kernel, rows: Ints) -> Floats | Kernel:

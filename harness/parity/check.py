@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from omiparity.adapters.chain import uses_r
-from omiparity.adapters.method import InR, Method
+from omiparity.adapters.auto_k import resolve_params
+from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.r.reference import RMethod
+from omiparity.adapters.r.reference import NeedsR, RMethod
 from omiparity.adapters.spec import R_INTEGER_MAX
 from omiparity.adapters.users.in_python import PythonFunction
 from omiparity.adapters.users.in_r import RFunction
@@ -129,7 +129,7 @@ def check_port(
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit}.")
     given = {**(params or {}), **more_params}
     for side in (ours, theirs):
-        side.resolve(given)
+        resolve_params(side, given)
     rules = Rules.of(theirs.spec, tolerance).declaring(shapes or {}, names or {})
     chosen = _chosen(battery, without, x is not None, bool(own_generator))
     cases = _cases(theirs, x, y, given, seed, chosen)
@@ -190,14 +190,14 @@ def _cases(
         raise InputError("Give at least one seed.")
     if x is None and y is not None:
         raise InputError("y needs its x.")
-    own = None if x is None else own_problem(x, y)
+    own = None if x is None else own_problem(x, y).for_method(reference.spec, reference.name)
     dataset = x if isinstance(x, Dataset) else None
     cases = [
         Case(f"{OWN}, seed {one}" if len(seeds) > 1 else OWN, own, params, (one,), dataset)
         for one in seeds
         if own
     ]
-    cases += battery_cases(battery, reference.spec, params, seeds[0], own)
+    cases += battery_cases(battery, reference.spec, params, seeds[0], own and own.joined())
     if not cases:
         raise InputError("There is nothing to check: give data, or keep some of the battery.")
     return cases
@@ -241,7 +241,7 @@ def _answers(
         if folder is None and mode in ("record", "replay"):
             raise InputError(f"To {mode}, name the folder of recordings.")
         store = None if folder is None else Recordings(Path(folder), method, reference.rules)
-    elif uses_r(method) and mode in ("record", "replay"):
+    elif method.runs_in_r and mode in ("record", "replay"):
         raise InputError(f"The chain {method.name} cannot be recorded. Check each step instead.")
     if store and (mode == "replay" or (mode == "auto" and method.unavailable())):
         return _Source(*store.read(cases), live=None)
@@ -260,7 +260,7 @@ def _answers(
     if store and mode == "record":
         answers = list(map(reference.measured, answers))
         store.write(answers)
-    versions = method.session().versions(method.needs) if isinstance(method, InR) else {}
+    versions = method.session().versions(method.needs) if isinstance(method, NeedsR) else {}
     return _Source(answers, versions, reference)
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from omiparity.adapters.registry import find_method
-from omiparity.adapters.spec import Shape
+from omiparity.adapters.lookup import as_method, named_steps
+from omiparity.adapters.spec import Shape, Spec
+from omiparity.adapters.users.method import UserMethod
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
@@ -106,13 +107,19 @@ def compare(a: Fit, b: Fit, /, *, tolerance: float = DEFAULT_TOLERANCE) -> Compa
     if _is_from_r(a) and not _is_from_r(b):
         a, b = b, a
     try:
-        rules = Rules.of(find_method(b.method or a.method).spec, tolerance)
+        rules = Rules.of(_declared(b.method or a.method), tolerance)
     except InputError:
         rules = Rules(tolerance)
     comparison = compare_fits(a, b, rules)
     if comparison.passed and not comparison.compared_values:
         return replace(comparison, verdict=Verdict.DIFFERENT, note="No values were compared.")
     return comparison
+
+
+def _declared(name: str) -> Spec:
+    if any(isinstance(step, UserMethod) for step in named_steps(name)):
+        raise InputError(name)
+    return as_method(name).spec
 
 
 def _is_from_r(fit: Fit) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from math import isfinite
 from typing import Any
 
-from omiparity.adapters.chain import uses_r
 from omiparity.adapters.fitting import fit_problem
 from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
@@ -44,6 +43,8 @@ def judge(
         For each of those calls.
     """
     rules = Rules.of(method.spec, tolerance)
+    if isinstance(reference, Fit):
+        problem = problem.for_method(method.spec, method.name)
     moved: Iterable[Mapping[str, float]] = ()
     if isinstance(reference, Fit):
         seed, limit = reference.seed, limit_in_r(method, time_limit)
@@ -55,7 +56,7 @@ def judge(
 
 def limit_in_r(method: Method, time_limit: float | None) -> float | None:
     """Only a call into R can be given a time limit."""
-    return time_limit if uses_r(method) else None
+    return time_limit if method.runs_in_r else None
 
 
 def judge_by_rules(

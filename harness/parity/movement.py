@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from omiparity.adapters.problem import Problem
 from omiparity.core.arrays import Bools, Floats
 from omiparity.core.errors import InputError, WorkerError
 from omiparity.core.fit import Fit
-from omiparity.core.precomputed import Distances, Kernel
-from omiparity.core.views import View, Views
+from omiparity.core.precomputed import Kernel
 from omiparity.parity.comparison import compare_fits
 from omiparity.parity.fields import FieldResult
 from omiparity.parity.rules import Rules
@@ -24,6 +23,7 @@ _MIXER = 0x9E3779B97F4A7C15
 
 def is_exact(problem: Problem) -> bool:
     """Whether ties in the input are exact, so that rounding cannot excuse another tie rule."""
+    problem = problem.joined()
     numbers = problem.numbers
     if isinstance(problem.y, np.ndarray) and not _is_round(problem.y).all():
         return False
@@ -42,7 +42,7 @@ def movements(
         if round_ == FIRST_ROUNDS and max(largest.values(), default=0.0) <= rules.tolerance / 2:
             return
         try:
-            moved = refit(_nudged(problem, round_))
+            moved = refit(problem.map_numbers(partial(_nudged_numbers, round_=round_)))
         except (InputError, WorkerError):
             continue
         for one in compare_fits(moved, answer, replace(rules, names={})).fields:
@@ -57,26 +57,6 @@ def movements(
 def shape_key(result: FieldResult) -> str:
     """Under this name, a movement says that R's own field took that other shape."""
     return f"{result.name} of shape {result.other_shape}"
-
-
-def _nudged(problem: Problem, round_: int) -> Problem:
-    x = _nudged_data(problem.x, round_)
-    y = _nudged_numbers(problem.y, round_) if isinstance(problem.y, np.ndarray) else problem.y
-    near = replace(problem, x=x, y=y)
-    if problem.apart is None:
-        return near
-    return replace(near, apart=(_nudged_data(problem.apart[0], round_), near.numbers))
-
-
-def _nudged_data(data: Any, round_: int) -> Any:
-    if isinstance(data, Views):
-        views = (View(_nudged_data(one.data, round_), one.rows) for one in data.parts.values())
-        return Views(zip(data.parts, views, strict=True), data.ids)
-    if isinstance(data, Distances):
-        return Distances(_nudged_numbers(data.condensed, round_), data.ids)
-    if isinstance(data, Kernel):
-        return Kernel(_nudged_numbers(data.matrix, round_), data.ids)
-    return _nudged_numbers(data, round_)
 
 
 def _nudged_numbers(numbers: Floats, round_: int) -> Floats:

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from omiparity.adapters.auto_k import resolve_params
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.r.values import decode, encode
@@ -24,6 +25,7 @@ from omiparity.core.errors import InputError, RefusalError, RUnavailableError, W
 from omiparity.core.files import write_json
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
+from omiparity.core.views import Views
 from omiparity.parity.cases import Case
 from omiparity.parity.fields import largest
 from omiparity.parity.judging import Outcome
@@ -125,7 +127,7 @@ class Recordings:
         }
 
     def _question(self, case: Case) -> dict[str, Any]:
-        resolved = self.method.resolve(case.params)
+        resolved = resolve_params(self.method, case.params)
         params = plain({name: resolved[name] for name in case.params})
         return {"name": case.name, "seeds": list(case.seeds), "params": params}
 
@@ -191,12 +193,13 @@ def _without_floats(value: Any) -> Any:
 
 
 def _layout(problem: Problem) -> dict[str, Any]:
-    kind = "a vector" if isinstance(problem, VectorProblem) else str(problem.kind)
+    kind = "a vector" if isinstance(problem, VectorProblem) else str(problem.joined().kind)
     return {"kind": kind, "shape": list(problem.numbers.shape)}
 
 
 def _names(problem: Problem) -> str:
-    return _hash(plain([problem.ids, problem.features]))
+    joined = problem.joined()
+    return _hash(plain([joined.ids, joined.features]))
 
 
 def _fingerprint(numbers: Floats) -> Floats:
@@ -235,6 +238,8 @@ def _recorded_problem(case: Case, stored: Mapping[str, Any]) -> tuple[Problem, s
         if not np.allclose(problem.numbers, numbers, rtol=0, atol=gap, equal_nan=True):
             raise changed
         x = problem.x
+        if isinstance(x, Views):
+            return problem, ""
         x = numbers if isinstance(x, np.ndarray) else type(x)(numbers, problem.ids)
         return replace(problem, x=x), ""
     if stored["sources"] != (sorted(case.dataset.sources.values()) if case.dataset else []):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from time import monotonic
 
 import numpy as np
@@ -30,8 +29,8 @@ def shrink(
 
     for _ in range(2):
         if isinstance(problem.x, np.ndarray):
-            problem = _fewer(problem, problem.x.shape[1], _with_columns, still_fails)
-        problem = _fewer(problem, len(problem.x), _with_rows, still_fails)
+            problem = _fewer(problem, problem.x.shape[1], Problem.take_columns, still_fails)
+        problem = _fewer(problem, len(problem.x), Problem.take_rows, still_fails)
     for decimals in range(3):
         if still_fails(rounded := _rounded(problem, decimals)):
             return rounded
@@ -68,23 +67,5 @@ def _fewer(
     return keeping(problem, kept)
 
 
-def _with_rows(problem: Problem, rows: Ints) -> Problem:
-    x, y = problem.x, None if problem.y is None else problem.y[rows]
-    return replace(
-        problem,
-        x=x[rows] if isinstance(x, np.ndarray) else x.subset(rows),
-        ids=problem.ids and tuple(problem.ids[row] for row in rows),
-        y=y if y is None or isinstance(y, np.ndarray) else y.remove_unused_categories(),
-    )
-
-
-def _with_columns(problem: Problem, columns: Ints) -> Problem:
-    features = None if problem.features is None else problem.features[columns]
-    return replace(problem, x=problem.numbers.take(columns, axis=1), features=features)
-
-
 def _rounded(problem: Problem, decimals: int) -> Problem:
-    x, numbers = problem.x, np.round(problem.numbers, decimals) + 0.0  # no negative zero
-    y = np.round(problem.y, decimals) + 0.0 if isinstance(problem.y, np.ndarray) else problem.y
-    x = numbers if isinstance(x, np.ndarray) else type(x)(numbers, problem.ids)
-    return replace(problem, x=x, y=y)
+    return problem.map_numbers(lambda numbers: np.round(numbers, decimals) + 0.0)

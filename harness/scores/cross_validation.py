@@ -73,7 +73,7 @@ def cross_validate(
     >>> cross_validate(NearestCentroid(), x, list("aaaabbbb"), folds=2).accuracy
     1.0
     """
-    found, problem = as_method(method), as_problem(x)
+    found, problem = as_method(method), as_problem(x).joined()
     if not found.spec.supervised:
         raise InputError(f"{found.name} is not supervised, so it cannot be cross-validated.")
     rows, known = _labelled_rows(problem, y)
@@ -129,11 +129,10 @@ def _stratified_folds(codes: Ints, folds: int, seed: int) -> Ints:
 
 def _split(problem: Problem, training: Ints, held_out: Ints) -> tuple[Problem, Floats]:
     x = problem.x
-    ids = problem.ids and tuple(problem.ids[row] for row in training)
     if isinstance(x, np.ndarray):
-        return replace(problem, x=x[training], ids=ids), x[held_out]
+        return problem.take_rows(training), x[held_out]
     square = x.square() if isinstance(x, Distances) else problem.numbers
-    return replace(problem, x=x.subset(training), ids=ids), square[np.ix_(held_out, training)]
+    return problem.take_rows(training), square[np.ix_(held_out, training)]
 
 
 def _predicted_codes(outputs: Any, levels: "pd.Index[str]", owner: str) -> Ints:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omiparity.adapters.numerics.distances import METRIC, dist
+from omiparity.adapters.metrics import METRIC
+from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.numerics.silhouette import silhouette_widths
 from omiparity.adapters.problem import as_problem
 from omiparity.core.errors import InputError, RefusalError
@@ -30,7 +31,7 @@ def silhouette(x: Any, labels: Any, *, metric: str = "euclidean") -> "pd.Series[
     >>> silhouette([[0.0], [1.0], [4.0]], [1, 1, 2]).round(2).tolist()
     [0.75, 0.67, 0.0]
     """
-    problem, metric = as_problem(x), METRIC.checked(metric, "silhouette")
+    problem, metric = as_problem(x).joined(), METRIC.checked(metric, "silhouette")
     data = problem.x
     if not isinstance(data, np.ndarray | Distances):
         raise InputError("Silhouette widths need observations or distances, not a kernel.")
@@ -44,4 +45,6 @@ def silhouette(x: Any, labels: Any, *, metric: str = "euclidean") -> "pd.Series[
         data = Distances(dist(data[rows], metric))
     elif not np.array_equal(rows, places.labels):  # type: ignore[arg-type]
         data = data.subset(rows)
-    return pd.Series(silhouette_widths(data, known.to_numpy()), known.index, name="silhouette")
+    return pd.Series(
+        silhouette_widths(data.condensed, known.to_numpy()), known.index, name="silhouette"
+    )

@@ -1,6 +1,6 @@
 """Stability: whether a method finds its clusters again on part of the data, or with a new seed."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
@@ -13,7 +13,8 @@ from omiparity.adapters.auto_k import is_auto
 from omiparity.adapters.chain import Chain
 from omiparity.adapters.fitting import as_method, fit_problem
 from omiparity.adapters.method import Method
-from omiparity.adapters.numerics.distances import METRIC, POWER, dist
+from omiparity.adapters.metrics import METRIC, POWER
+from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.adapters.spec import R_INTEGER_MAX, Takes
 from omiparity.core.arrays import Floats, Ids, Ints
@@ -146,7 +147,7 @@ def stability(
     n_subsamples = checked_count(n_subsamples, "n_subsamples")
     seed = checked_seed(seed_or_drawn(seed))
     method, problem = as_method(method), as_problem(x, y)
-    problem = problem.posed_for(method.spec, method.name)
+    problem = problem.for_method(method.spec, method.name)
     require_values_fit(n_subsamples * len(problem.x))
     params = problem.in_row_order({**(params or {}), **more_params})
     arrays = {param.name for param in method.spec.params if param.kind is np.ndarray}
@@ -211,7 +212,7 @@ def _with_distances(
     """Where a method sees nothing of the data but their distances, compute those once."""
     spec, names = method.spec, (METRIC.name, POWER.name)
     on_dist = METRIC in spec.params and Takes.DISTANCES in spec.takes
-    ours = method.engine in ("py", "r") and not isinstance(method, Chain)
+    ours = method.built_in and method.engine in ("py", "r") and not isinstance(method, Chain)
     # Another such parameter, as pam's stand, makes a distance depend on the other rows.
     pairwise = not any(given.get(name) for name in spec.distance_params if name not in names)
     if not (on_dist and ours and pairwise and problem.kind is Takes.OBSERVATIONS) or is_auto(given):
@@ -233,45 +234,21 @@ def _trials(
 ) -> Iterator[_Trial]:
     """Without end: the rows held, the input and the parameters of a refit."""
     n = len(problem.x)
-    if over == "features" and (problem.kind is not Takes.OBSERVATIONS or problem.numbers.size == n):
-        raise InputError(
-            "Subsampling features needs observations with at least two of them, and every sample "
-            "in every view."
-        )
-    total = problem.numbers.shape[1] if over == "features" else n
+    if over == "features" and problem.n_features < 2:
+        raise InputError("Subsampling features needs observations with at least two of them.")
+    if over == "features" and len(problem.shared().x) < n:
+        raise InputError("Subsampling features needs every sample in every view.")
+    total = problem.n_features if over == "features" else n
     size = max(min(round(fraction * total), total - 1), 1)
-    take_rows = _row_taker(problem) if over == "samples" else None
     while True:
         chosen = stream.sample(total, size) - 1
-        if take_rows is not None:
-            part = replace(
-                problem,
-                x=take_rows(chosen),
-                ids=problem.ids and tuple(problem.ids[row] for row in chosen),
-                y=None if problem.y is None else problem.y[chosen],
-            )
-            yield chosen, part, _cut(params, chosen, total, axis=0)
+        if over == "samples":
+            yield chosen, problem.take_rows(chosen), _cut(params, chosen, total, axis=0)
         elif over == "features":
             chosen.sort()
-            features = None if problem.features is None else problem.features[chosen]
-            part = replace(problem, x=problem.numbers.take(chosen, axis=1), features=features)
-            yield np.arange(n), part, _cut(params, chosen, total, axis=1)
+            yield np.arange(n), problem.take_columns(chosen), _cut(params, chosen, total, axis=1)
         else:
             yield np.arange(n), problem, params
-
-
-def _row_taker(problem: Problem) -> Callable[[Ints], Any]:
-    x = problem.x
-    if not isinstance(x, Distances):
-        return (lambda rows: x.take(rows, axis=0)) if isinstance(x, np.ndarray) else x.subset
-    require_pairs_fit(x.n, copies=3)
-    square = x.square()
-
-    def take(rows: Ints) -> Distances:
-        later = [square[row].take(rows[at:]) for at, row in enumerate(rows.tolist(), start=1)]
-        return Distances(np.concatenate(later))
-
-    return take
 
 
 def _cut(params: Mapping[str, Any], chosen: Ints, total: int, axis: int) -> dict[str, Any]:

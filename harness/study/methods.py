@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from omiparity.adapters.fitting import as_method
-from omiparity.adapters.method import Method, PythonMethod
-from omiparity.adapters.names import is_ours, step_names
+from omiparity.adapters.auto_k import resolve_params
+from omiparity.adapters.lookup import as_method, named_steps
+from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem, as_problem
-from omiparity.adapters.r.reference import RMethod
-from omiparity.adapters.r.session import Call
 from omiparity.adapters.users.in_python import PythonFunction
 from omiparity.adapters.users.in_r import RFunction
 from omiparity.core.dataset import Dataset
@@ -25,7 +22,17 @@ def method_named(name: str, folder: Path) -> Method:
     return as_method(name, folder)
 
 
-def pose(dataset: Dataset, view: str, supervised: bool) -> Problem:
+@lru_cache(maxsize=256)
+def is_built_in(name: str, folder: Path) -> bool:
+    return all(step.built_in for step in named_steps(name, folder))
+
+
+@lru_cache(maxsize=256)
+def runs_in_r(name: str, folder: Path) -> bool:
+    return any(step.runs_in_r for step in named_steps(name, folder))
+
+
+def problem_of(dataset: Dataset, view: str, supervised: bool) -> Problem:
     """One view or all of them, with the known classes for a supervised method."""
     views = dataset.views if view == ALL_VIEWS else {view: dataset.views[view]}
     if not supervised:
@@ -42,22 +49,10 @@ def check_method(name: str, folder: Path, settings: Sequence[dict[str, Any]]) ->
     """Refuse a method that cannot run here, or that does not take all of `settings`."""
     method = method_named(name, folder)
     for params in settings:
-        method.resolve(params)
+        resolve_params(method, params)
         if isinstance(method, PythonFunction):
             method.check_names(params)
     if reason := method.unavailable():
         raise RUnavailableError(f"{name} cannot run. {reason}")
     if isinstance(method, RFunction):
         method.r_arguments(dict.fromkeys("x"))  # loads the script, and so finds its faults
-
-
-def warm(name: str, folder: Path) -> None:
-    """Load what the method needs, so that its time limit and memory figure are its own."""
-    method_named(name, folder)
-    for step in (step_names(name) if is_ours(name) else ()) or [name]:
-        method = method_named(step, folder)
-        if isinstance(method, RMethod | RFunction):
-            method.session().call(Call(function="base::invisible", packages=method.needs))
-        elif isinstance(method, PythonMethod):
-            for module in method.imports:
-                import_module(module)

@@ -12,7 +12,6 @@ from typing import Any
 
 import pandas as pd
 
-from omiparity.adapters.names import is_ours, needs_r
 from omiparity.adapters.running import check_call
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RefusalError, unknown_name
@@ -21,7 +20,7 @@ from omiparity.core.results import ALL_VIEWS, FORMAT_VERSION, Record
 from omiparity.datasets import build
 from omiparity.isolation import IsolatedProcess
 from omiparity.study import fingerprints
-from omiparity.study.methods import check_method, method_named, pose
+from omiparity.study.methods import check_method, is_built_in, method_named, problem_of, runs_in_r
 from omiparity.study.outside_labels import outside_labels
 from omiparity.study.r_data import load_r_data
 from omiparity.study.spec import EACH_VIEW, MethodSpec, Options, Study
@@ -55,7 +54,11 @@ class Task:
 
     @property
     def users_methods(self) -> tuple[str, ...]:
-        return tuple(name for name in self.methods if not is_ours(name))
+        return tuple(name for name in self.methods if not is_built_in(name, self.folder))
+
+    @property
+    def runs_in_r(self) -> bool:
+        return any(runs_in_r(name, self.folder) for name in self.methods)
 
     def blank_record(self) -> Record:
         return Record(
@@ -81,12 +84,14 @@ def load_datasets(study: Study, folder: Path) -> dict[str, Dataset]:
     return datasets
 
 
-def without_r(study: Study) -> Study:
+def without_r(study: Study, folder: Path) -> Study:
     """The study without the methods and references that need R."""
     methods = [
-        one.model_copy(update={"reference": None}) if needs_r(one.reference or "") else one
+        one.model_copy(update={"reference": None})
+        if one.reference and runs_in_r(one.reference, folder)
+        else one
         for one in study.methods
-        if one.labels is not None or not needs_r(one.name)
+        if one.labels is not None or not runs_in_r(one.name, folder)
     ]
     if not methods:
         raise InputError("Every method of this study needs R.")
@@ -178,7 +183,7 @@ def _with_keys(tasks: Sequence[Task], options: Options) -> Iterator[Task]:
             "options": shared,
             "labels": fingerprints.table_digest(task.labels),
             "folder": [str(task.folder), installed] if task.users_methods else None,
-            "r": r_choice if any(map(needs_r, task.methods)) else None,
+            "r": r_choice if task.runs_in_r else None,
         }
         yield replace(task, key=fingerprints.digest(parts)[:32])
 
@@ -190,7 +195,7 @@ def check_methods(tasks: Sequence[Task], datasets: Mapping[str, Dataset]) -> Non
         for name in task.methods:
             settings[name, task.folder][repr(task.params)] = task.params
     for (name, folder), distinct in settings.items():
-        if is_ours(name):
+        if is_built_in(name, folder):
             check_method(name, folder, list(distinct.values()))
             continue
         # Users' modules stay out of this process, and away from each other's of the same name.
@@ -200,14 +205,16 @@ def check_methods(tasks: Sequence[Task], datasets: Mapping[str, Dataset]) -> Non
 
 
 def _check_against_data(tasks: Sequence[Task], datasets: Mapping[str, Dataset]) -> None:
-    posed = lru_cache(maxsize=8)(lambda name, *rest: pose(datasets[name], *rest))
+    problems = lru_cache(maxsize=8)(lambda name, *rest: problem_of(datasets[name], *rest))
     for task in tasks:
-        for name in filter(is_ours, task.methods):
+        for name in task.methods:
+            if name in task.users_methods:
+                continue
             method = method_named(name, task.folder)
             try:
                 # A method that has no answer for some data has failed there, which is a result.
                 with suppress(RefusalError):
-                    problem = posed(task.dataset, task.view, method.spec.supervised)
+                    problem = problems(task.dataset, task.view, method.spec.supervised)
                     check_call(method, problem, task.params)
             except InputError as error:
                 raise InputError(f"{name} on {task.dataset}: {error}") from None

@@ -47,7 +47,7 @@ def prepare(
     if out is not None:
         store.refuse_foreign(out)
     if without_r:
-        study = planning.without_r(study)
+        study = planning.without_r(study, folder)
     if out is None or read_manifest(out) is None:  # a finished study may have nothing left for R
         start_r_for(name for one in study.methods for name in (one.name, one.reference))
     datasets = planning.load_datasets(study, folder)

@@ -10,8 +10,7 @@ import pandas as pd
 
 from omiparity.adapters.fitting import fit_problem
 from omiparity.adapters.method import Method
-from omiparity.adapters.names import needs_r
-from omiparity.adapters.numerics.distances import distances_of
+from omiparity.adapters.metrics import distances_of
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.session import running_sessions
 from omiparity.core.dataset import Dataset
@@ -24,7 +23,7 @@ from omiparity.parity.judging import Outcome, judge
 from omiparity.scores.cross_validation import cross_validate
 from omiparity.scores.summary import LabelScores, score_labels, score_silhouette, score_stability
 from omiparity.study.fingerprints import software_digest, used_files
-from omiparity.study.methods import method_named, pose, warm
+from omiparity.study.methods import method_named, problem_of
 from omiparity.study.plan import Task
 
 _LARGEST_SILHOUETTE = 12_000  # rows; their distances take 0.6 GB
@@ -55,33 +54,33 @@ def prepare(task: Task) -> None:
     # Python reuses a compiled module after an edit that keeps its size and its second.
     sys.dont_write_bytecode = bool(task.users_methods)
     for name in task.methods:
-        warm(name, task.folder)
+        method_named(name, task.folder).load()
 
 
 def _problem(task: Task, *, supervised: bool = False) -> Problem:
     dataset, problems = _held().dataset, _held().problems
     if (task.view, supervised) not in problems:
-        problems[task.view, supervised] = pose(dataset, task.view, supervised)
+        problems[task.view, supervised] = problem_of(dataset, task.view, supervised)
     return problems[task.view, supervised]
 
 
-def _posed(task: Task, name: str) -> tuple[Method, Problem]:
+def _method_and_problem(task: Task, name: str) -> tuple[Method, Problem]:
     method = method_named(name, task.folder)
     return method, _problem(task, supervised=method.spec.supervised)
 
 
 def fit(task: Task, name: str) -> Fit:
-    method, problem = _posed(task, name)
+    method, problem = _method_and_problem(task, name)
     growth: list[int] = []
     with peak_memory(growth.append):
         result = fit_problem(method, problem, task.params, task.seed)
-    peak_bytes = result.peak_bytes if needs_r(name) else max(growth, default=None)
+    peak_bytes = result.peak_bytes if method.runs_in_r else max(growth, default=None)
     return replace(result, predictor=None, transformer=None, peak_bytes=peak_bytes)
 
 
 def parity(task: Task, port: Outcome, reference: Outcome) -> Comparison:
     assert task.reference is not None
-    method, problem = _posed(task, task.reference)
+    method, problem = _method_and_problem(task, task.reference)
     return judge(port, reference, method, problem, task.params, tolerance=task.options.tolerance)
 
 
@@ -109,7 +108,9 @@ def _silhouette(task: Task, labels: "pd.Series[Any]") -> LabelScores:
     if task.view not in held:
         held.clear()
         try:
-            problem = _problem(task)  # labels made elsewhere need no views that can be joined
+            problem = _problem(
+                task
+            ).joined()  # labels made elsewhere need no views that can be joined
             if len(problem.x) > _LARGEST_SILHOUETTE:
                 raise InputError(f"It is left out above {_LARGEST_SILHOUETTE:,} rows.")
         except InputError as error:
@@ -119,7 +120,7 @@ def _silhouette(task: Task, labels: "pd.Series[Any]") -> LabelScores:
 
 
 def stability(task: Task, full: Fit) -> LabelScores:
-    method, problem = _posed(task, task.method)
+    method, problem = _method_and_problem(task, task.method)
     if method.spec.supervised:
         return LabelScores({"notes": ""}, {})
     return score_stability(method, problem, full, task.params, task.options.scores, task.seed)
@@ -127,7 +128,7 @@ def stability(task: Task, full: Fit) -> LabelScores:
 
 def provenance(task: Task, since: float) -> tuple[dict[str, str], dict[str, str]]:
     """The hashes of the files that the task may have used, and R's BLAS."""
-    if not (task.users_methods or any(map(needs_r, task.methods))):
+    if not (task.users_methods or task.runs_in_r):
         return {}, {}
     found = sorted({Path(session.description.blas).name for session in running_sessions()})
     blas = {"R's BLAS": ", ".join(found)} if found else {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from omiparity.adapters.auto_k import resolve_params
 from omiparity.adapters.method import Method
 from omiparity.adapters.registry import all_methods
 from omiparity.adapters.spec import Gives, Param
@@ -45,7 +46,7 @@ class Offer:
             raise InputError(f"{self.name}: dims must be at most {STORED_DIMS} here.")
         if self.method.spec.gives is Gives.EMBEDDING and "k" in params:
             return {"name": f"{self.name}+py:kmeans", "params": params | {"nstart": _STARTS}}
-        self.method.resolve(params)
+        resolve_params(self.method, params)
         return {"name": self.name, "params": params}
 
     def _value(self, param: Param, text: str) -> Any:

@@ -17,7 +17,7 @@ from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RUnavailableError, listing
 from omiparity.core.files import write_json
 from omiparity.isolation import IsolatedProcess
-from omiparity.study.methods import method_named, pose
+from omiparity.study.methods import method_named, problem_of
 from omiparity.study.plan import Task
 from omiparity.study.runner import prepare
 from omiparity.web.form import Form, view_names
@@ -100,7 +100,7 @@ def _read(folder: Path) -> int:
 def _check_ahead(task: Task, dataset: Dataset) -> None:
     """A study takes a refusal for a result. Here it is a mistake that the user can still mend."""
     method = method_named(task.method, task.folder)
-    problem = pose(dataset, task.view, supervised=False).posed_for(method.spec, method.name)
+    problem = problem_of(dataset, task.view, supervised=False).for_method(method.spec, method.name)
     problem.check(method.spec, "It")
     if isinstance(k := task.params.get("k"), int) and k > len(problem.x):
         raise InputError(f"k must not exceed the {len(problem.x)} samples, but is {k}.")

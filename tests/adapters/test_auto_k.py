@@ -57,8 +57,8 @@ def test_a_kernel_is_measured_in_the_distances_that_it_induces():
 
 def test_distances_are_not_computed_for_each_k(monkeypatch):
     measured, kinds = [], []
-    dist, distances_of = auto_k.dist, hclust.distances_of
-    monkeypatch.setattr(auto_k, "dist", lambda *args: measured.append(1) or dist(*args))
+    dist, distances_of = auto_k.distances_of, hclust.distances_of
+    monkeypatch.setattr(auto_k, "distances_of", lambda *args: measured.append(1) or dist(*args))
     monkeypatch.setattr(
         hclust,
         "distances_of",

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 
 import omiparity as op
 from omiparity.adapters.contract import check_contract
-from omiparity.adapters.method import InR, PythonMethod
+from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.registry import all_methods
 from omiparity.adapters.spec import Gives, Spec
 from omiparity.isolation import IsolatedProcess
@@ -21,7 +21,7 @@ def process():
 
 
 def _case(method):
-    marks = [pytest.mark.live_r(*method.needs)] if isinstance(method, InR) else []
+    marks = [pytest.mark.live_r(*method.needs)] if method.runs_in_r else []
     return pytest.param(method.name, marks=marks)
 
 

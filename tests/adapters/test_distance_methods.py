@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import omiparity as op
-from omiparity.adapters.numerics.distances import METRIC
+from omiparity.adapters.metrics import METRIC
 from tests.support import assert_parity, blobs, floats, in_r, matrices, r_case, real_table
 
 CORRELATIONS = ["pearson", "kendall", "spearman", "cosine"]

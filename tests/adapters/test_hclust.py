@@ -7,7 +7,8 @@ from numpy.testing import assert_array_equal
 
 import omiparity as op
 from omiparity.adapters.methods.hclust.port import LINKAGES
-from omiparity.adapters.numerics.distances import METRIC, dist
+from omiparity.adapters.metrics import METRIC
+from omiparity.adapters.numerics.distances import dist
 from tests.support import (
     assert_parity,
     blobs,

@@ -161,9 +161,9 @@ def test_views_stay_apart_in_subsamples(over):
     assert (found.n_failed, found.mean) == (0, 1)
 
 
-def test_joined_views_come_apart_again():
+def test_shared_samples_stand_in_one_order_in_every_view():
     a, b = (pd.DataFrame(x, list("abcdef")) for x in views_of(6, 2, 3).values())
-    parts = as_problem({"x": a, "x:y": b[:0:-1]}).views.parts
+    parts = as_problem({"x": a, "x:y": b[:0:-1]}).shared().views.parts
     assert list(parts) == ["x", "x:y"]
     assert_array_equal(parts["x"].numbers, a[1:])
     assert_array_equal(parts["x:y"].numbers, b[1:])

@@ -12,7 +12,7 @@ SIZES = pd.Series(np.arange(1.0, 13), X.index)
 def test_a_parameter_that_names_the_rows_follows_them():
     fits = (op.fit("py:hclust", X, method="average", members=one) for one in (SIZES, SIZES[::-1]))
     assert op.compare(*fits).verdict == "identical"
-    with pytest.raises(ValueError, match="not each of them once"):
+    with pytest.raises(ValueError, match="members has no entry for s0"):
         op.fit("py:hclust", X, members=SIZES.rename({"s0": "other"}))
 
 

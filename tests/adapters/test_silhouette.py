@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import omiparity as op
-from omiparity.adapters.numerics.distances import METRIC, dist
+from omiparity.adapters.metrics import METRIC
+from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.numerics.silhouette import silhouette_widths
 from tests.support import assert_parity, blobs, floats, matrices, r_case, real_table
 
@@ -39,11 +40,11 @@ def test_an_offset_costs_no_digits_but_costs_scikit_learn_some(engine):
 def test_the_plain_function_takes_labels_under_any_names():
     given, expected = r_case(31)
     distances = op.Distances(dist(floats(given["X"])))
-    assert_array_equal(silhouette_widths(distances, list("zzzaab")), expected["width"])
+    assert_array_equal(silhouette_widths(distances.condensed, list("zzzaab")), expected["width"])
     with pytest.raises(op.InputError, match="row 2 is missing"):
-        silhouette_widths(distances, [1, np.nan, 1, 2, 2, 2])
+        silhouette_widths(distances.condensed, [1, np.nan, 1, 2, 2, 2])
     with pytest.raises(op.InputError, match="each of the 6 rows"):
-        silhouette_widths(distances, [1, 2])
+        silhouette_widths(distances.condensed, [1, 2])
 
 
 def test_labels_are_aligned_by_identifier():

@@ -298,7 +298,7 @@ def decomposition(trial):
     """
     if not trial.both_answered:
         return False
-    problem = trial.case.problem.posed_for(trial.reference.method.spec, trial.method)
+    problem = trial.case.problem.for_method(trial.reference.method.spec, trial.method)
     left = {one.name: one.difference / 10 for one in trial.comparison.failures}
     for steps in range(7, 450, 7):
         near = replace(problem, x=_scaled(problem.x, 1 + steps * EPSILON))

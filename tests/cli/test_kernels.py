@@ -104,7 +104,7 @@ def test_a_kernel_view_is_matched_on_both_sides():
     ids = [f"TCGA-AA-{i:04}-{11 if i == 2 else 1:02}" for i in range(30)]
     kernel = pd.DataFrame((RNA @ RNA.T).to_numpy(), ids, ids)
     kernel.iloc[:, ::-1].to_csv("k.csv")
-    found = dataset(k={"file": "k.csv", "kernel": True}).marked_views()["k"]
+    found = dataset(k={"file": "k.csv", "kernel": True}).matched_views().parts["k"].data
     tumours = ids[:2] + ids[3:]
     assert found.ids == tuple(one[:12] for one in tumours)
     assert_array_equal(found.matrix, kernel.loc[tumours, tumours])

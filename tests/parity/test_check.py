@@ -260,7 +260,7 @@ def test_noise_reaches_views_that_are_kernels():
     spec = as_method("py:snf").spec
 
     def refit(near):
-        views = near.posed_for(spec, "snf").views.parts
+        views = near.for_method(spec, "snf").views.parts
         return op.Fit(values={name: view.numbers for name, view in views.items()})
 
     moved = _movement(refit, {"a": op.Kernel(x @ x.T), "b": x})[-1]

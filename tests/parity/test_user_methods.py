@@ -4,16 +4,17 @@ import pandas as pd
 import pytest
 
 import omiparity as op
+from omiparity.adapters.lookup import as_method
 from omiparity.adapters.r.values import decode, encode
-from omiparity.adapters.users.lookup import user_method
 from tests.support import in_r
 
 X = np.array([[0.0, 1.0], [0.5, 1.0], [9.0, 2.0]])
 
 
-@pytest.mark.parametrize("given", ["py:kmeans", "r:nothing", "scipy:hclust", "kmeans", "a b:c", 3])
-def test_other_things_are_not_users_methods(given):
-    assert user_method(given) is None
+@pytest.mark.parametrize("given", ["r:nothing", "scipy:nothing", "kmeans", "a b:c"])
+def test_other_names_are_not_taken_for_users_modules(given):
+    with pytest.raises(op.InputError, match=r"Unknown method|needs an engine"):
+        as_method(given)
 
 
 def test_a_port_gets_a_fresh_array_and_only_what_was_set():
@@ -55,7 +56,7 @@ def test_a_file_is_read_anew_after_an_edit(tmp_path):
     path = tmp_path / "port.py"
     for answer in (1, 2):
         path.write_text(f"def port(x):\n    return {{'answer': {answer}}}\n")
-        method = cloudpickle.loads(cloudpickle.dumps(user_method("port.py:port", tmp_path)))
+        method = cloudpickle.loads(cloudpickle.dumps(as_method("port.py:port", tmp_path)))
         assert op.fit(method, X).values == {"answer": answer}
 
 
@@ -65,13 +66,13 @@ def test_a_file_is_read_anew_after_an_edit(tmp_path):
 )
 def test_what_cannot_be_loaded_is_bad_input(given, said):
     with pytest.raises(op.InputError, match=said):
-        user_method(given)
+        as_method(given)
 
 
 def test_a_script_needs_only_the_packages_of_its_code(tmp_path):
     code = '# library(no); no::f\nlibrary("MASS")\nf <- function(x) cluster::pam(x, "no::f")\n'
     (tmp_path / "f.R").write_text(code)
-    assert user_method("f.R:f", tmp_path).needs == ("MASS", "cluster")
+    assert as_method("f.R:f", tmp_path).needs == ("MASS", "cluster")
 
 
 @pytest.mark.live_r
@@ -81,7 +82,7 @@ def test_a_script_needs_only_the_packages_of_its_code(tmp_path):
 def test_r_function_gives_labels(tmp_path, body):
     code = f"f <- function(x, n.groups) {{ cut <- cutree(hclust(dist(x)), n.groups); {body} }}"
     (tmp_path / "f.R").write_text(code)
-    method = cloudpickle.loads(cloudpickle.dumps(user_method("f.R:f", tmp_path)))
+    method = cloudpickle.loads(cloudpickle.dumps(as_method("f.R:f", tmp_path)))
     fit = op.fit(method, pd.DataFrame(X, list("abc")), n_groups=2)
     assert fit.labels.tolist() == [1, 1, 2]
     assert np.array_equal(fit.embedding, X) == ("embedding" in body)

@@ -9,13 +9,13 @@ import numpy as np
 
 from omiparity.adapters.methods.kmeans.port import kmeans
 from omiparity.adapters.numerics.distances import dist
+from omiparity.adapters.numerics.k_search import search_by_silhouette
 from omiparity.adapters.numerics.silhouette import silhouette_widths
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import K, Param
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.errors import RefusalError
 from omiparity.core.fit import Fit
-from omiparity.core.precomputed import Distances
 from omiparity.core.stream import RStream
 
 K_MAX = Param("k_max", int, 15, "The largest k that is tried when none is given.", minimum=2)
@@ -75,11 +75,12 @@ class KMeansForEach:
 def silhouette_kmeans(x: Floats, stream: RStream, k: int | None, k_max: int, nstart: int) -> Fit:
     """k-means, by default with the k of the highest mean silhouette, and the smaller of equals."""
     values: dict[str, Any] = {}
-    search = KMeansForEach(x, stream, [k] if k else candidates(len(x), k_max), nstart)
+    each = KMeansForEach(x, stream, [k] if k else candidates(len(x), k_max), nstart)
     if k is None:
-        distances, fits = Distances(dist(x)), search.fits
-        means = np.array([silhouette_widths(distances, one.labels).mean() for one in fits.values()])
-        k = list(fits)[means.argmax()]
-        values = {"k_tried": np.array(list(fits)), "k_silhouette": means}
-    fit = search.keep(k)
+        distances = dist(x)
+        search = search_by_silhouette(
+            each.fits, each.fits.__getitem__, lambda fit: silhouette_widths(distances, fit.labels)
+        )
+        k, values = search.k, search.values
+    fit = each.keep(k)
     return Fit(labels=fit.labels, embedding=x, values={"k": k, **values}, warnings=fit.warnings)

@@ -8,7 +8,7 @@ import numpy as np
 
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.methods.cmdscale.port import additive_constant, inner_products
-from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric, distances_of
+from omiparity.adapters.metrics import METRIC, POWER, check_metric, distances_of
 from omiparity.adapters.numerics.eigen import (
     FactoredSpectrum,
     Spectrum,

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from omiparity.adapters.method import PythonMethod
-from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric, dist
+from omiparity.adapters.metrics import METRIC, POWER, check_metric
+from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import Gives, Spec

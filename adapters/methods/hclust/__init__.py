@@ -8,7 +8,7 @@ import numpy as np
 
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.methods.hclust.port import LINKAGES, agglomerate, cut_tree, leaf_order
-from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric, distances_of
+from omiparity.adapters.metrics import METRIC, POWER, check_metric, distances_of
 from omiparity.adapters.numerics.pairs import pair_at
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod

@@ -10,7 +10,7 @@ from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.methods.cmdscale import SCALING_DIMS, require_scalable, sklearn_input
 from omiparity.adapters.methods.cmdscale.port import inner_products
 from omiparity.adapters.methods.isomds.port import lower_stress
-from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric, distances_of
+from omiparity.adapters.metrics import METRIC, POWER, check_metric, distances_of
 from omiparity.adapters.numerics.eigen import rounding_level, top_eigenpairs
 from omiparity.adapters.numerics.pairs import pair_at
 from omiparity.adapters.problem import Problem

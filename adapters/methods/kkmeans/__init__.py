@@ -8,13 +8,9 @@ from typing import Any
 import numpy as np
 
 from omiparity.adapters.method import PythonMethod
+from omiparity.adapters.methods._common.kernel_params import check_kernel, kernel_params
 from omiparity.adapters.methods.kkmeans.port import dealt_start, estimate_sigma, kernel_kmeans
-from omiparity.adapters.numerics.kernel_functions import (
-    RADIAL,
-    KernelOn,
-    check_kernel,
-    kernel_params,
-)
+from omiparity.adapters.numerics.kernel_functions import RADIAL, KernelOn
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import Gives, K, Shape, Spec, Takes

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from omiparity.adapters.method import PythonMethod
+from omiparity.adapters.methods._common.kernel_params import check_kernel, kernel_params
 from omiparity.adapters.numerics.eigen import (
     Spectrum,
     WholeSpectrum,
@@ -18,13 +19,7 @@ from omiparity.adapters.numerics.eigen import (
     rounding_level,
     top_eigenpairs,
 )
-from omiparity.adapters.numerics.kernel_functions import (
-    RADIAL,
-    KernelOn,
-    check_kernel,
-    kernel_params,
-    require_finite_kernel,
-)
+from omiparity.adapters.numerics.kernel_functions import RADIAL, KernelOn, require_finite_kernel
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import DIMS, Gives, Param, Shape, Spec, Takes

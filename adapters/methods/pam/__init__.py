@@ -7,7 +7,7 @@ import numpy as np
 
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.methods.pam.port import Medoids, pam_distances, standardised
-from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric
+from omiparity.adapters.metrics import METRIC, POWER, check_metric
 from omiparity.adapters.numerics.pairs import pair_at
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.methods._common.cluster_counts import (
@@ -14,17 +15,11 @@ from omiparity.adapters.methods._common.cluster_counts import (
     silhouette_kmeans,
     starts,
 )
+from omiparity.adapters.methods.rmkl_lpp.kernel_params import KERNEL_PARAMS, check_kernel_params
 from omiparity.adapters.methods.rmkl_lpp.port import Alternation, Graph
 from omiparity.adapters.numerics.eigen import double_centre
 from omiparity.adapters.numerics.kernel_functions import require_finite_kernel
-from omiparity.adapters.numerics.view_kernels import (
-    GRID,
-    KERNEL_PARAMS,
-    check_kernel_params,
-    kernels_of,
-    repair_note,
-    semidefinite,
-)
+from omiparity.adapters.numerics.view_kernels import GRID, kernels_of, repair_note, semidefinite
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import DIMS, Gives, Param, Spec, Takes
 from omiparity.core.arrays import Floats
@@ -81,7 +76,8 @@ def _kernels(
     for name, view in views.parts.items():
         if isinstance(view.data, Kernel):
             matrix, added = semidefinite(view.numbers)
-            notes += [repair_note(f"The kernel {name!r}", added)] * (added > 0)
+            if added:
+                notes.append(repair_note(f"The kernel {name!r}", added))
             made = iter([("", matrix)])
         else:
             made = kernels_of(view.data, shifted=True, **settings)
@@ -139,7 +135,11 @@ def _fit(
         "coefficients": found.coefficients,
         "rank": found.rank,
     }
-    return replace(fit, values={**fit.values, **values}, warnings=(*notes, *fit.warnings))
+    # Among equally good starts the last bit picks one, so clusters count by their first sample.
+    labels = pd.factorize(np.asarray(fit.labels))[0].astype(np.int64) + 1
+    return replace(
+        fit, labels=labels, values={**fit.values, **values}, warnings=(*notes, *fit.warnings)
+    )
 
 
 METHODS = (PythonMethod(RMKL_LPP, _fit, imports=("scipy.optimize",)),)

@@ -9,7 +9,8 @@ import pandas as pd
 
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.methods.dist import SKLEARN_METRIC, SKLEARN_METRICS
-from omiparity.adapters.numerics.distances import METRIC, POWER, check_metric, dist
+from omiparity.adapters.metrics import METRIC, POWER, check_metric
+from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.numerics.means import r_mean
 from omiparity.adapters.numerics.silhouette import cluster_codes, widths_and_neighbors
 from omiparity.adapters.problem import Problem
@@ -55,7 +56,7 @@ def _port(problem: Problem, *, metric: str, p: float) -> Fit:
     x = problem.x
     distances = x if isinstance(x, Distances) else Distances(dist(problem.numbers, metric, p))
     codes, names = cluster_codes(_clusters(problem), distances.n)
-    widths, neighbors = widths_and_neighbors(distances, codes)
+    widths, neighbors = widths_and_neighbors(distances.condensed, codes)
     if neighbors is None:
         warning = "Silhouette widths are undefined for one cluster, or for as many as rows."
         return Fit(values={"sil_width": widths, "avg_width": np.nan}, warnings=(warning,))

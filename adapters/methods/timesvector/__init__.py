@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from omiparity.adapters.auto_k import AUTO, is_auto
+from omiparity.adapters.auto_k import AUTO, is_auto, options_of, with_k
 from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.methods.skmeans.port import SEARCHES, skmeans
 from omiparity.adapters.methods.timesvector import corrected, geometry, original
 from omiparity.adapters.methods.timesvector.design import Design, design_of
+from omiparity.adapters.numerics.k_search import at_limit_warning, search_by_silhouette
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import Gives, Param, Spec
 from omiparity.core.arrays import Floats, Ints
@@ -148,9 +149,8 @@ def _analyse(problem: Problem, **params: Any) -> Fit:
         "profiles": np.array(quartiles),
         **{f"cluster_{name}": column for name, column in by_cluster.items()},
     }
-    at_limit = "k_tried" in search and int(search["k_tried"][-1]) == len(names) > 2
-    warning = f'k="auto" chose the largest k that it tried, {len(names)}. Raise k_max.'
-    return Fit(labels=names[final], values=values | search, warnings=(warning,) * at_limit)
+    warnings = at_limit_warning(len(names), int(search["k_tried"][-1])) if search else ()
+    return Fit(labels=names[final], values=values | search, warnings=warnings)
 
 
 def _partition(
@@ -165,14 +165,13 @@ def _partition(
         require_values_fit(len(x) * largest, copies=4)
         spread = np.geomspace(2, largest, _MOST_CANDIDATES).round().astype(int)
         tried = np.arange(2, largest + 1) if largest <= _MOST_CANDIDATES else np.unique(spread)
-        rows, means = geometry.unit(x), []
-        for one in tried.tolist():
-            found = skmeans(x, one, deepcopy(stream), method="pclust", nruns=5).labels
-            means.append(
-                geometry.silhouettes(rows, np.unique(found, return_inverse=True)[1]).mean()
-            )
-        k = int(tried[np.nan_to_num(means, nan=-1).argmax()])
-        search = {"k_tried": tried, "k_silhouette": np.array(means)}
+        rows = geometry.unit(x)
+        found = search_by_silhouette(
+            tried,
+            lambda one: skmeans(x, one, deepcopy(stream), method="pclust", nruns=5).labels,
+            lambda labels: geometry.silhouettes(rows, np.unique(labels, return_inverse=True)[1]),
+        )
+        k, search = found.k, {"k_tried": found.tried, "k_silhouette": found.means}
     return skmeans(x, k, stream, method=params["method"]).labels, search
 
 
@@ -182,9 +181,9 @@ class _TimesVector(PythonMethod):
     delegates_k = True
 
     def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        resolved = super().resolve(given)
         if not is_auto(given):
-            return resolved
+            return super().resolve(given)
+        resolved = super().resolve(with_k(given, 2)) | {"k": AUTO} | options_of(given, self.name)
         if resolved["k_metric"] not in (None, "cosine"):
             raise InputError(f"{self.name} measures silhouettes by cosine only.")
         return resolved if given.get("k_max") else resolved | {"k_max": None}
