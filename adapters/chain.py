@@ -61,6 +61,7 @@ class Chain(Method):
                 for param in step.spec.params
             ),
             takes=first.takes,
+            leaves_unassigned=second.leaves_unassigned,
             random=first.random or second.random,
             supervised=first.supervised,
             finite=first.finite,

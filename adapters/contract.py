@@ -147,7 +147,12 @@ def _require_well_formed(method: Method, result: Fit, n: int) -> None:
     _require(gives is Gives.VALUES or gives in result.fields(), f"The result has no {gives}.")
     if labels is not None:
         _require(np.shape(labels) == (n,), f"{n} rows got labels of shape {np.shape(labels)}.")
-        _require(labels.dtype.kind == "i" and labels.min() >= 0, "Labels must count from 1.")
+        lowest = 0 if method.spec.leaves_unassigned else 1
+        _require(
+            labels.dtype.kind == "i" and labels.min() >= lowest,
+            "Labels must count from 1. The label 0 is for rows in no cluster, and only for a "
+            "method whose Spec says leaves_unassigned=True.",
+        )
     if embedding is not None:
         shape = np.shape(embedding)
         _require(len(shape) == 2 and shape[0] == n, f"{n} rows got an embedding of shape {shape}.")

@@ -133,6 +133,8 @@ class Spec:
         Whether it also gets the samples that lack some views.
     chooses_k : bool
         Whether it has a rule of its own for ``k=None``, which ``k="auto"`` then stands for.
+    leaves_unassigned : bool
+        Whether it may put rows in no cluster, as DBSCAN does noise. Those get the label 0.
     random : bool
         Whether the method takes a seed.
     supervised : bool
@@ -164,6 +166,7 @@ class Spec:
     takes: tuple[Takes, ...] = (Takes.OBSERVATIONS,)
     partial_views: bool = False
     chooses_k: bool = False
+    leaves_unassigned: bool = False
     random: bool = False
     supervised: bool = False
     finite: bool = True

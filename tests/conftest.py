@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from omiparity.adapters.r.session import session_for
 from omiparity.core.errors import RUnavailableError
+from tests.support import ParityOrRefusal
 
 # CRAN is not reachable everywhere, so these may be absent even where R is required.
 CRAN_ONLY = {"skmeans", "MKmisc", "SNFtool", "PMA"}
@@ -12,6 +13,16 @@ CRAN_ONLY = {"skmeans", "MKmisc", "SNFtool", "PMA"}
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, derandomize=True, **_COMMON)
 settings.register_profile("exhaustive", max_examples=1000, derandomize=True, **_COMMON)
+
+
+@pytest.fixture
+def parity_or_refusal():
+    """One tally for all the examples of a property test."""
+    tally = ParityOrRefusal()
+    yield tally
+    assert tally.compared > tally.refused, (
+        f"{tally.compared} examples compared values, and both sides refused {tally.refused}."
+    )
 
 
 def pytest_addoption(parser):

@@ -53,13 +53,40 @@ def in_r(code, *args, **kwargs):
 
 
 def assert_parity(name, x, *, identical=False, **params):
-    """`py:name` gives every field of live `r:name`, or both refuse. Returns the two fits."""
-    try:
-        reference = op.fit(f"r:{name}", x, **params)
-    except RefusalError:
+    """`py:name` gives every field of live `r:name`. Returns the two fits; a refusal fails."""
+    reference = op.fit(f"r:{name}", x, **params)
+    return _assert_port_gives(reference, name, x, identical, params)
+
+
+def assert_both_refuse(name, x, **params):
+    for engine in ("r", "py"):
         with pytest.raises(RefusalError):
-            op.fit(f"py:{name}", x, **params)
-        return None
+            op.fit(f"{engine}:{name}", x, **params)
+
+
+class ParityOrRefusal:
+    """`assert_parity` for generated inputs, some of which both sides refuse. Those give None.
+
+    The two sides share their input checks, so a shared refusal shows little. The fixture
+    `parity_or_refusal` therefore fails unless most of a test's examples compared values.
+    """
+
+    def __init__(self):
+        self.compared = self.refused = 0
+
+    def __call__(self, name, x, *, identical=False, **params):
+        try:
+            reference = op.fit(f"r:{name}", x, **params)
+        except RefusalError:
+            with pytest.raises(RefusalError):
+                op.fit(f"py:{name}", x, **params)
+            self.refused += 1
+            return None
+        self.compared += 1
+        return _assert_port_gives(reference, name, x, identical, params)
+
+
+def _assert_port_gives(reference, name, x, identical, params):
     port = op.fit(f"py:{name}", x, **params)
     # Unlike op.compare, this accepts an answer that is rightly missing throughout.
     comparison = compare_fits(port, reference, Rules.of(as_method(port.method).spec))

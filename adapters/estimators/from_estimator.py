@@ -60,6 +60,7 @@ class EstimatorMethod(Method):
             summary="A scikit-learn estimator",
             gives=Gives.VALUES if predicts else Gives.LABELS if clusters else Gives.EMBEDDING,
             takes=precomputed[:1] or (Takes.OBSERVATIONS,),
+            leaves_unassigned=clusters,  # scikit-learn's -1
             random=bool(self._named("random_state")),
             supervised=predicts or get_tags(estimator).target_tags.required,
             finite=False,

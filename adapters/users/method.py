@@ -54,6 +54,7 @@ def undeclared_spec(name: str, *, random: bool) -> Spec:
         summary="A user's function",
         gives=Gives.VALUES,
         takes=(Takes.OBSERVATIONS, Takes.DISTANCES, Takes.KERNEL),
+        leaves_unassigned=True,
         random=random,
         finite=False,
     )

@@ -74,7 +74,7 @@ def test_it_is_the_loop_that_an_r_user_writes():
         set.seed(5); mean(cluster::silhouette(kmeans(x, k)$cluster, dist(x))[, 3]) })"""
     port, _ = assert_parity("kmeans", X, k="auto", seed=5)
     assert_array_equal(port.values["k_silhouette"], in_r(loop, X, packages=["cluster"]))
-    assert assert_parity("pam", X, k="auto", stand=True, seed=5, identical=True)
+    assert_parity("pam", X, k="auto", stand=True, seed=5, identical=True)
 
 
 def test_a_refused_k_and_a_winner_at_the_limit_are_reported():

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import omiparity as op
 from tests.adapters.axes import assert_same_axes
-from tests.support import assert_parity, blobs, matrices, r_case, real_table
+from tests.support import assert_both_refuse, assert_parity, blobs, matrices, r_case, real_table
 
 ENGINES = ["py", pytest.param("r", marks=pytest.mark.live_r)]
 
@@ -43,13 +43,13 @@ def test_signs_that_r_flips_are_stable_here_and_free_in_a_comparison():
     dims=st.integers(1, 6),
     metric=st.sampled_from(["euclidean", "manhattan", "canberra"]),
 )
-def test_same_as_r(x, dims, metric):
+def test_same_as_r(parity_or_refusal, x, dims, metric):
     if len(x) > dims:
         # Where dims cuts through a repeated eigenvalue, the axes are not determined.
         eig = op.fit("r:cmdscale", x + 1, dims=dims, metric=metric).values["eig"]
         if 1e-9 * eig[0] < eig[dims - 1] < eig[dims] + 1e-7 * eig[0]:
             return
-    assert_parity("cmdscale", x + 1, dims=dims, metric=metric)
+    parity_or_refusal("cmdscale", x + 1, dims=dims, metric=metric)
 
 
 @pytest.mark.live_r
@@ -61,16 +61,16 @@ def test_the_additive_constant():
 @pytest.mark.live_r
 def test_a_regular_polygon_may_turn():
     angles = np.arange(7) * 2 * np.pi / 7
-    assert assert_parity("cmdscale", np.c_[np.cos(angles), np.sin(angles)], dims=3)
+    assert_parity("cmdscale", np.c_[np.cos(angles), np.sin(angles)], dims=3)
 
 
 @pytest.mark.live_r
 def test_missing_values():
     x = blobs(10, 3)
     x[0, :2] = np.nan
-    assert assert_parity("cmdscale", x)
+    assert_parity("cmdscale", x)
     x[1, 2] = np.nan
-    assert assert_parity("cmdscale", x) is None
+    assert_both_refuse("cmdscale", x)
     with pytest.raises(ValueError, match="rows 1 and 2"):
         op.fit("py:cmdscale", x)
 
@@ -78,7 +78,7 @@ def test_missing_values():
 @pytest.mark.live_r
 @pytest.mark.parametrize("metric", ["euclidean", "pearson"])
 def test_real_data(metric):
-    assert assert_parity("cmdscale", real_table("tcga_lgg_coala/mirna"), dims=5, metric=metric)
+    assert_parity("cmdscale", real_table("tcga_lgg_coala/mirna"), dims=5, metric=metric)
 
 
 @pytest.mark.live_r

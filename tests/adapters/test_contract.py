@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from sklearn.cluster import KMeans
+from sklearn.cluster import DBSCAN, KMeans
 
 import omiparity as op
 from omiparity.adapters.contract import check_contract
@@ -30,7 +30,7 @@ def test_every_registered_method(name, process):
     assert check_contract(name, call=partial(process.call, time_limit=30)) == {}
 
 
-@pytest.mark.parametrize("method", ["py:prcomp+py:kmeans", KMeans(3)], ids=str)
+@pytest.mark.parametrize("method", ["py:prcomp+py:kmeans", KMeans(3), DBSCAN(0.7)], ids=str)
 def test_composed_methods(method):
     assert check_contract(method) == {}
 
@@ -39,8 +39,8 @@ def test_choosing_k():
     assert check_contract("py:pam", k="auto") == {}
 
 
-def faulty(labels_of):
-    spec = Spec(name="faulty", summary="", gives=Gives.LABELS)
+def faulty(labels_of, **declared):
+    spec = Spec(name="faulty", summary="", gives=Gives.LABELS, **declared)
     return PythonMethod(spec, lambda problem: op.Fit(labels=labels_of(problem.numbers)))
 
 
@@ -53,6 +53,7 @@ def ones(x):
     [
         (lambda x: None, "gives what it declares", "empty"),
         (lambda x: ones(x)[1:], "gives what it declares", "labels of shape"),
+        (lambda x: np.arange(len(x)) % 3, "gives what it declares", "count from 1"),
         (lambda x: -ones(x), "gives what it declares", "count from 1"),
         (lambda x: ones(x) + time.monotonic_ns(), "same seed, same result", "another labels"),
         (lambda x: x.sort() or ones(x), "input unchanged", "changed"),
@@ -61,6 +62,11 @@ def ones(x):
 )
 def test_each_kind_of_fault_is_found(labels_of, check, complaint):
     assert complaint in check_contract(faulty(labels_of))[f"observations: {check}"]
+
+
+def test_the_label_0_needs_a_declaration_and_less_is_never_allowed():
+    assert check_contract(faulty(lambda x: np.arange(len(x)) % 3, leaves_unassigned=True)) == {}
+    assert check_contract(faulty(lambda x: -ones(x), leaves_unassigned=True))
 
 
 def test_a_crash_and_a_hang_are_findings(process):

@@ -33,7 +33,7 @@ def test_dist_scales_for_missing_values(engine, metric):
 @given(x=matrices(rows=(1, 40)), metric=st.sampled_from(METRIC.choices), seed=st.integers(0, 999))
 def test_dist_has_the_same_bits_as_r(x, metric, seed):
     p = [0.5, 1, 3.5][seed % 3] if metric == "minkowski" else 2
-    assert assert_parity("dist", with_gaps(x, seed), metric=metric, p=p, identical=True)
+    assert_parity("dist", with_gaps(x, seed), metric=metric, p=p, identical=True)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_nndist_tells_close_rows_apart_beside_a_far_one():
     neighbor=st.lists(st.integers(1, 6), min_size=1, max_size=3),
 )
 def test_nndist_matches_r(x, neighbor):
-    assert assert_parity("nndist", x, neighbor=neighbor, identical=not 4 <= x.shape[1] <= 7)
+    assert_parity("nndist", x, neighbor=neighbor, identical=not 4 <= x.shape[1] <= 7)
 
 
 @pytest.mark.live_r("spatstat.geom")
@@ -135,7 +135,7 @@ def test_cordist_matches_rs_recorded_answers(method, absolute):
 )
 def test_real_matrices(table, name, params):
     x = real_table(table).iloc[:50]
-    assert assert_parity(name, x.dropna(axis=1) if name == "nndist" else x, **params)
+    assert_parity(name, x.dropna(axis=1) if name == "nndist" else x, **params)
 
 
 @pytest.mark.parametrize("name", ["dist", "nndist", "corDist"])

@@ -10,6 +10,7 @@ from omiparity.adapters.methods.hclust.port import LINKAGES
 from omiparity.adapters.metrics import METRIC
 from omiparity.adapters.numerics.distances import dist
 from tests.support import (
+    assert_both_refuse,
     assert_parity,
     blobs,
     floats,
@@ -69,24 +70,27 @@ def test_missing_values_are_scaled_for_and_an_undefined_distance_names_its_rows(
 @pytest.mark.live_r
 @pytest.mark.parametrize("method", LINKAGES)
 @given(x=matrices(), metric=st.sampled_from(METRIC.choices), data=st.data())
-def test_same_bits_as_r(method, x, metric, data):
+def test_same_bits_as_r(parity_or_refusal, method, x, metric, data):
     rng = np.random.default_rng(data.draw(st.integers(0, 1000)))
     x = np.where(
         rng.random(x.shape) < rng.choice([0, 0, 0.05]), rng.choice([np.nan] * 4 + [np.inf]), x
     )
     power = rng.choice([0.5, 1, 2, 3.5]) if metric == "minkowski" else 2
     k = rng.integers(1, len(x) + 1)
-    assert_parity("hclust", x, identical=True, method=method, metric=metric, p=power, k=k)
+    parity_or_refusal("hclust", x, identical=True, method=method, metric=metric, p=power, k=k)
 
 
 @pytest.mark.live_r
 @pytest.mark.parametrize("method", LINKAGES)
 @given(n=st.integers(2, 60), levels=st.integers(1, 6), seed=st.integers(0, 10_000))
-def test_heavily_tied_distances_with_members_and_a_cut_by_height(method, n, levels, seed):
+def test_heavily_tied_distances_with_members_and_a_cut_by_height(
+    parity_or_refusal, method, n, levels, seed
+):
     rng = np.random.default_rng(seed)
     d = op.Distances(rng.integers(0, levels + 1, n * (n - 1) // 2))
-    assert_parity("hclust", d, identical=True, method=method, members=rng.integers(1, 4, n))
-    assert_parity("hclust", d, identical=True, method=method, h=1)
+    parity_or_refusal("hclust", d, identical=True, method=method, members=rng.integers(1, 4, n))
+    # A tree whose heights fall cannot be cut by height.
+    parity_or_refusal("hclust", d, identical=True, method=method, h=1)
 
 
 def _quick(name):
@@ -100,12 +104,16 @@ def test_real_matrices(name, request):
     x = real_table(name)
     if x.isna().any(axis=None):
         # Rows that are mostly missing may share no column, and then both sides must refuse.
-        assert_parity("hclust", x, identical=True, k=4)
+        present = x.notna().to_numpy(float)
+        if (present @ present.T).all():
+            assert_parity("hclust", x, identical=True, k=4)
+        else:
+            assert_both_refuse("hclust", x, k=4)
         x = x[x.isna().mean(axis=1) < 0.5]
     every = request.config.getoption("--exhaustive")
     for place, method in enumerate(LINKAGES):
         if every or place % 4 == len(name) % 4:
-            assert assert_parity("hclust", x, identical=True, method=method, k=4)
+            assert_parity("hclust", x, identical=True, method=method, k=4)
     for metric in METRIC.choices[1:] if every else ():
         power = 3 if metric == "minkowski" else 2
         assert_parity("hclust", x, identical=True, method="average", metric=metric, p=power, k=4)

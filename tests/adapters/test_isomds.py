@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 
 import omiparity as op
 from tests.adapters.axes import assert_same_axes
-from tests.support import assert_parity, blobs, matrices, r_case, real_table
+from tests.support import assert_both_refuse, assert_parity, blobs, matrices, r_case, real_table
 
 ENGINES = ["py", pytest.param("r", marks=pytest.mark.live_r("MASS"))]
 
@@ -46,9 +46,9 @@ def test_stress_is_in_percent_and_stops_early(engine):
     maxit=st.sampled_from([0, 1, 50, 50]),
     tol=st.sampled_from([1e-3, 1e-6]),
 )
-def test_same_bits_as_r_from_the_same_start(x, dims, p, maxit, tol):
+def test_same_bits_as_r_from_the_same_start(parity_or_refusal, x, dims, p, maxit, tol):
     init = np.random.default_rng(0).normal(size=(len(x), dims))
-    assert_parity("isoMDS", x, identical=True, init=init, dims=dims, p=p, maxit=maxit, tol=tol)
+    parity_or_refusal("isoMDS", x, identical=True, init=init, dims=dims, p=p, maxit=maxit, tol=tol)
 
 
 @pytest.mark.live_r("MASS")
@@ -66,7 +66,7 @@ def test_same_as_r_from_the_classical_start(x, metric):
 @pytest.mark.live_r("MASS")
 @pytest.mark.parametrize("name", ["tcga_acc_mini/protein", "tcga_brca_jive/expression"])
 def test_real_data(name):
-    assert assert_parity("isoMDS", real_table(name))
+    assert_parity("isoMDS", real_table(name))
 
 
 @pytest.mark.live_r("MASS")
@@ -74,11 +74,11 @@ def test_missing_distances_need_a_start_and_rank_last():
     x = blobs(12, 5)
     distances = pdist(x)
     distances[[3, 20]] = np.nan
-    assert assert_parity("isoMDS", op.Distances(distances)) is None
+    assert_both_refuse("isoMDS", op.Distances(distances))
     port, _ = assert_parity("isoMDS", op.Distances(distances), identical=True, init=x[:, :2])
     assert "2 missing distances rank as the largest" in port.warnings[0]
     distances[:11] = np.nan
-    assert assert_parity("isoMDS", op.Distances(distances), init=x[:, :2]) is None
+    assert_both_refuse("isoMDS", op.Distances(distances), init=x[:, :2])
 
 
 def test_points_on_a_line_are_kept():

@@ -52,18 +52,18 @@ def test_empty_clusters_and_too_few_rows(engine):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("columns", [(1, 8), (32, 90)], ids=["coordinates", "inner-products"])
 @given(data=st.data(), k=st.integers(1, 12), nstart=st.sampled_from([1, 4, 70]), seed=seeds)
-def test_same_bits_and_warnings_as_r(algorithm, columns, data, k, nstart, seed):
+def test_same_bits_and_warnings_as_r(parity_or_refusal, algorithm, columns, data, k, nstart, seed):
     x = data.draw(matrices(rows=(1, 90), columns=columns))
     iter_max = data.draw(st.sampled_from([1, 2, 10]))
     params = {"k": k, "nstart": nstart, "algorithm": algorithm, "iter_max": iter_max, "seed": seed}
-    if fits := assert_parity("kmeans", x, identical=True, **params):
+    if fits := parity_or_refusal("kmeans", x, identical=True, **params):
         assert set(fits[0].warnings) == set(fits[1].warnings)
 
 
 @pytest.mark.live_r
 @pytest.mark.parametrize("offset", [1e6, 1e10, 1e14])
 def test_offsets_that_make_rounding_decide(offset):
-    assert assert_parity("kmeans", blobs(60, 40) + offset, identical=True, k=5, nstart=3, seed=1)
+    assert_parity("kmeans", blobs(60, 40) + offset, identical=True, k=5, nstart=3, seed=1)
 
 
 @pytest.mark.live_r
@@ -88,7 +88,7 @@ def test_real_matrices(name, request):
     for seed in range(10 if request.config.getoption("--exhaustive") else 1):
         for algorithm in ALGORITHMS:
             params = {"k": 4 + seed, "nstart": 2, "algorithm": algorithm, "seed": seed}
-            assert assert_parity("kmeans", x, identical=True, **params)
+            assert_parity("kmeans", x, identical=True, **params)
 
 
 def test_sklearn_finds_planted_clusters_and_takes_a_negative_seed():

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import omiparity as op
 from tests.adapters.axes import assert_same_axes, assert_same_projection
-from tests.support import assert_parity, blobs, matrices, r_case, real_table
+from tests.support import assert_both_refuse, assert_parity, blobs, matrices, r_case, real_table
 
 ENGINES = ["py", pytest.param("r", marks=pytest.mark.live_r("kernlab"))]
 KERNELS = [
@@ -49,7 +49,6 @@ def test_sklearn_differs_by_the_root_of_n(kernel):
 def test_same_as_r(x, kernel, dims, repeats):
     x = (x - x.mean()) / x.std()
     fits = assert_parity("kpca", np.vstack([x, x[:repeats]]), dims=dims, **kernel)
-    assert fits
     if kernel["kernel"] == "tanhdot":  # kernlab cannot evaluate this one on new rows
         with pytest.raises(op.RError):
             fits[1].transform(x)
@@ -77,7 +76,7 @@ def test_more_dimensions_than_the_kernel_has():
 
 @pytest.mark.live_r("kernlab")
 def test_nothing_above_the_threshold_is_refused():
-    assert assert_parity("kpca", np.ones((5, 2))) is None
+    assert_both_refuse("kpca", np.ones((5, 2)))
 
 
 @pytest.mark.live_r("kernlab")

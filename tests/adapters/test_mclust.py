@@ -10,6 +10,7 @@ import omiparity as op
 from omiparity.adapters.methods.mclust.covariances import DIAGONAL, ELLIPSOIDAL
 from omiparity.adapters.methods.mclust.starts import starting_partitions
 from tests.support import (
+    assert_both_refuse,
     assert_parity,
     blobs,
     in_r,
@@ -23,9 +24,9 @@ live = pytest.mark.live_r("mclust")
 ENGINES = ["py", pytest.param("r", marks=live)]
 
 
-def assert_same_mixture(x, **params):
+def assert_same_mixture(x, compare=assert_parity, **params):
     """Every field and every model's BIC, and predictions for rows between the fitted ones."""
-    fits = assert_parity("Mclust", x, seed=1, bic_table=True, **params)
+    fits = compare("Mclust", x, seed=1, bic_table=True, **params)
     if fits:
         new = 0.7 * np.asarray(x)[:100] + 0.3 * np.asarray(x)[::-1][:100]
         assert_array_equal(fits[0].predict(new), fits[1].predict(new))
@@ -73,11 +74,11 @@ def test_the_start_is_rs(columns, data):
 
 @live
 @given(x=matrices(rows=(5, 70), ties=False), k=st.integers(1, 6))
-def test_diagonal_models_and_eee_and_vvv(x, k):
+def test_diagonal_models_and_eee_and_vvv(parity_or_refusal, x, k):
     models = ("E", "V") if x.shape[1] == 1 else DIAGONAL
     if 1 < x.shape[1] < len(x):
         models += ("EEE", "VVV")
-    assert_same_mixture(x, k=[1, k], modelNames=models)
+    assert_same_mixture(x, parity_or_refusal, k=[1, k], modelNames=models)
 
 
 @live
@@ -91,8 +92,8 @@ def test_ellipsoidal_models(model, p, k, seed):
 
 @live
 @given(x=matrices(rows=(2, 60), columns=(1, 1)), k=st.integers(1, 5))
-def test_one_variable_with_ties(x, k):
-    assert_same_mixture(x, k=[1, k])
+def test_one_variable_with_ties(parity_or_refusal, x, k):
+    assert_same_mixture(x, parity_or_refusal, k=[1, k])
 
 
 @live
@@ -113,10 +114,10 @@ def test_constant_columns_are_dropped():
     x = np.insert(blobs(40, 2), 1, 7.0, axis=1)
     assert assert_same_mixture(x, k=3, modelNames="EII")[0].values["mean"].shape == (3, 2)
     assert assert_same_mixture(x[:, :2], k=2)[0].values["modelName"] in ("E", "V")
-    assert assert_same_mixture(x[:, :2], k=2, modelNames="EII") is None
-    assert assert_same_mixture(x, k=2, modelNames="E") is None
-    assert assert_same_mixture(x[:, 1]) is None
-    assert assert_same_mixture(x, k=41) is None
+    assert_both_refuse("Mclust", x[:, :2], k=2, modelNames="EII")
+    assert_both_refuse("Mclust", x, k=2, modelNames="E")
+    assert_both_refuse("Mclust", x[:, 1])
+    assert_both_refuse("Mclust", x, k=41)
 
 
 @live

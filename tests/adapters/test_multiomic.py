@@ -91,7 +91,7 @@ def test_mcca_as_in_pma(shape):
 def test_of_repeated_samples_the_later_is_the_neighbour(seed):
     views = views_of(30, 5, 7, seed=seed)
     views["v0"] = np.round(views["v0"])[np.arange(30) % 11]
-    assert assert_parity("snf", views, neighbours=7, k=3)
+    assert_parity("snf", views, neighbours=7, k=3)
 
 
 @pytest.mark.parametrize("engine", ["py", pytest.param("r", marks=pma)])

@@ -60,7 +60,7 @@ def targets(kind, n, rng):
     kind=st.sampled_from(["classes", "logistic", "linout", "entropy", "softmax", "censored"]),
     seed=seeds,
 )
-def test_same_bits_as_r(x, kind, seed):
+def test_same_bits_as_r(parity_or_refusal, x, kind, seed):
     rng = np.random.default_rng(abs(seed))
     size = rng.integers(0, 6)
     params = targets(kind, len(x), rng) | {
@@ -71,7 +71,7 @@ def test_same_bits_as_r(x, kind, seed):
         "rang": rng.choice([0.7, 0.7, 0.1, 0]),
         "maxit": rng.choice([0, 1, 10, 100, 100, 500]),
     }
-    if fits := assert_parity("nnet", x, identical=True, seed=seed, **params):
+    if fits := parity_or_refusal("nnet", x, identical=True, seed=seed, **params):
         new = rng.normal(size=(rng.integers(1, 4), x.shape[1]))
         assert_array_equal(fits[0].predict(new), fits[1].predict(new), strict=True)
 
@@ -83,7 +83,7 @@ def test_given_start_mask_and_decay_by_weight():
     params = {"y": CLASSES, "size": 2, "Wts": start, "decay": decay, "seed": 1}
     port, _ = assert_parity("nnet", X, identical=True, mask=mask, **params)
     assert_array_equal(port.values["wts"] == start, ~mask)
-    assert assert_parity("nnet", X, identical=True, mask=np.zeros(19), **params)
+    assert_parity("nnet", X, identical=True, mask=np.zeros(19), **params)
 
 
 @pytest.mark.live_r("nnet")

@@ -35,7 +35,7 @@ def test_no_single_swap_improves_the_answer():
 @live
 @pytest.mark.parametrize("start", ["build", "given", "random"])
 @given(x=matrices(rows=(2, 90), columns=(1, 12)), seed=seeds)
-def test_same_bits_as_r(start, x, seed):
+def test_same_bits_as_r(parity_or_refusal, start, x, seed):
     rng = np.random.default_rng(abs(seed))
     x = np.where(rng.random(x.shape) < rng.choice([0, 0, 0.03]), np.nan, x)
     k = rng.integers(1, min(len(x), 9) + 1)
@@ -46,7 +46,7 @@ def test_same_bits_as_r(start, x, seed):
         params["medoids"] = rng.permutation(len(x))[:k] + 1
     if start == "random":
         params["nstart"] = rng.integers(1, 4)
-    assert_parity("pam", x, k=k, seed=seed, identical=True, **params)
+    parity_or_refusal("pam", x, k=k, seed=seed, identical=True, **params)
 
 
 @live
@@ -54,7 +54,7 @@ def test_same_bits_as_r(start, x, seed):
 def test_heavily_tied_distances(n, levels, seed):
     rng = np.random.default_rng(seed)
     d = op.Distances(rng.integers(0, levels + 1, n * (n - 1) // 2) / rng.choice([1, 10]))
-    assert assert_parity("pam", d, k=rng.integers(1, min(n, 7)), seed=1, identical=True)
+    assert_parity("pam", d, k=rng.integers(1, min(n, 7)), seed=1, identical=True)
 
 
 @live
@@ -62,7 +62,7 @@ def test_heavily_tied_distances(n, levels, seed):
     "name", ["tcga_acc_mini/mutation", "tcga_acc_mini/expression", "tcga_lgg_coala/protein"]
 )
 def test_real_matrices(name):
-    assert assert_parity("pam", real_table(name), k=5, seed=1, identical=True)
+    assert_parity("pam", real_table(name), k=5, seed=1, identical=True)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_the_r_that_has_the_package_is_found_unasked():
 @live
 @pytest.mark.parametrize("widths", [[1], [2, 3, 5], [7, 12, 60]], ids=["1", "delaunay", "pairs"])
 @given(seed=st.integers(0, 2**32 - 1))
-def test_same_bits_as_r(widths, seed):
+def test_same_bits_as_r(parity_or_refusal, widths, seed):
     rng = np.random.default_rng(seed)
     n, width = rng.integers(3, 56 if widths[0] < 7 else 36), rng.choice(widths)
     x = blobs(n, width, rng.integers(1, 5), spread=rng.choice([1, 3, 8]), seed=seed)
@@ -60,7 +60,7 @@ def test_same_bits_as_r(widths, seed):
         "se": rng.random() < 0.7,
         "hcores": rng.random() < 0.3,
     }
-    assert_parity("pdfCluster", x, identical=True, **params)
+    parity_or_refusal("pdfCluster", x, identical=True, **params)
 
 
 @live
@@ -78,7 +78,7 @@ def test_real_matrices(width):
     if width:
         left, lengths, _ = np.linalg.svd(x - x.mean(), full_matrices=False)
         x = (left * lengths)[:, :width]
-    assert assert_parity("pdfCluster", x, identical=True)
+    assert_parity("pdfCluster", x, identical=True)
 
 
 @pytest.mark.parametrize(

@@ -67,8 +67,8 @@ def test_loadings_are_orthonormal_and_rebuild_the_data(shape):
     scale=st.booleans(),
     tol=st.sampled_from([None, None, 0.1234]),
 )
-def test_same_as_r(x, dims, center, scale, tol):
-    fits = assert_parity("prcomp", x, dims=dims, center=center, scale=scale, tol=tol)
+def test_same_as_r(parity_or_refusal, x, dims, center, scale, tol):
+    fits = parity_or_refusal("prcomp", x, dims=dims, center=center, scale=scale, tol=tol)
     if fits and dims == 1 and fits[1].values["sdev"][0] > 0:
         assert_same_projection(*fits, 2 * x[:3])
 
@@ -78,19 +78,19 @@ def test_same_as_r(x, dims, center, scale, tol):
 @pytest.mark.parametrize("shape", [(40, 100), (100, 40)])
 def test_graded_spectra_lose_no_accuracy(shape, decades):
     left, _, right = np.linalg.svd(blobs(*shape), full_matrices=False)
-    assert assert_parity("prcomp", (left * np.logspace(0, -decades, 40)) @ right)
+    assert_parity("prcomp", (left * np.logspace(0, -decades, 40)) @ right)
 
 
 @pytest.mark.live_r
 @pytest.mark.parametrize("scale", [1e-170, 1e170])
 def test_values_whose_squares_are_out_of_range(scale):
-    assert assert_parity("prcomp", blobs(40, 60) * scale)
+    assert_parity("prcomp", blobs(40, 60) * scale)
 
 
 @pytest.mark.live_r
 def test_real_data():
     x = real_table("tcga_gbm_cancersubtypes/expression")
-    assert assert_parity("prcomp", x)
+    assert_parity("prcomp", x)
     assert_same_projection(*assert_parity("prcomp", x[:80], dims=5, scale=True), x[80:])
 
 
@@ -98,4 +98,4 @@ def test_real_data():
 @pytest.mark.live_r
 @pytest.mark.parametrize("name", real_matrix_names())
 def test_every_real_matrix(name):
-    assert assert_parity("prcomp", real_table(name).dropna())
+    assert_parity("prcomp", real_table(name).dropna())

@@ -62,11 +62,11 @@ def test_labels_that_name_no_cluster_are_refused(y):
 
 @pytest.mark.live_r("cluster")
 @given(x=matrices(), metric=st.sampled_from(METRIC.choices), seed=st.integers(0, 1000))
-def test_same_bits_as_r(x, metric, seed):
+def test_same_bits_as_r(parity_or_refusal, x, metric, seed):
     rng = np.random.default_rng(seed)
     x = np.where(rng.random(x.shape) < rng.choice([0, 0, 0.05]), np.nan, x)
     y = rng.integers(-2, rng.integers(0, 8), len(x)) * 3
-    assert_parity(
+    parity_or_refusal(
         "silhouette", x, y=y.astype(str) if seed % 2 else y, metric=metric, identical=True
     )
 
@@ -76,4 +76,4 @@ def test_same_bits_as_r(x, metric, seed):
 def test_real_matrices(name):
     x = real_table(name)
     labels = op.fit("py:hclust", x, k=4, method="ward.D2").labels
-    assert assert_parity("silhouette", x, y=labels, identical=True)
+    assert_parity("silhouette", x, y=labels, identical=True)

@@ -41,7 +41,7 @@ def test_the_default_is_the_genetic_search(engine):
 
 @live
 @given(x=matrices(columns=(1, 20)), k=st.integers(1, 9), seed=seeds, data=st.data())
-def test_same_bits_as_r(x, k, seed, data):
+def test_same_bits_as_r(parity_or_refusal, x, k, seed, data):
     params = data.draw(
         st.sampled_from(
             [
@@ -62,7 +62,7 @@ def test_same_bits_as_r(x, k, seed, data):
             with pytest.raises(TimeLimitError):
                 op.fit("r:skmeans", x, time_limit=1, **params)
             return
-    assert_parity("skmeans", x, identical=True, **params)
+    parity_or_refusal("skmeans", x, identical=True, **params)
 
 
 @live

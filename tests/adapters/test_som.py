@@ -55,8 +55,8 @@ SETTINGS = st.fixed_dictionaries(
 @live
 @pytest.mark.parametrize("topo", ["rectangular", "hexagonal"])
 @given(x=matrices(rows=(8, 60), columns=(1, 20)), settings=SETTINGS, seed=seeds)
-def test_same_bits_as_r(topo, x, settings, seed):
-    if fits := assert_parity("som", x, identical=True, topo=topo, seed=seed, **settings):
+def test_same_bits_as_r(parity_or_refusal, topo, x, settings, seed):
+    if fits := parity_or_refusal("som", x, identical=True, topo=topo, seed=seed, **settings):
         assert_array_equal(fits[0].predict(x[::-1]), fits[1].predict(x[::-1]))
 
 
@@ -70,7 +70,7 @@ def test_shares_that_add_up_to_one_default_to_tanimoto(n):
 
 @live
 def test_given_codes_may_outnumber_the_rows():
-    assert assert_parity("som", blobs(5, 3), identical=True, k=9, init=blobs(9, 3, seed=1), seed=1)
+    assert_parity("som", blobs(5, 3), identical=True, k=9, init=blobs(9, 3, seed=1), seed=1)
 
 
 @live
@@ -78,7 +78,7 @@ def test_given_codes_may_outnumber_the_rows():
 def test_real_matrices(name, request):
     rlen = 20 if request.config.getoption("--exhaustive") else 2
     x = real_table(name).dropna()
-    assert assert_parity("som", x, identical=True, xdim=4, ydim=3, rlen=rlen, seed=1)
+    assert_parity("som", x, identical=True, xdim=4, ydim=3, rlen=rlen, seed=1)
 
 
 @pytest.mark.parametrize(

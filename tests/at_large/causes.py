@@ -6,7 +6,7 @@ docs/parity.md explains them under the same names.
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import svd
+from scipy.linalg import qr, svd
 from scipy.spatial.distance import cdist
 
 import omiparity as op
@@ -206,8 +206,27 @@ def slow_search(trial):
 
 
 def too_few_directions(trial):
-    distinct = len(np.unique(trial.case.problem.numbers, axis=0))
-    return trial.both_answered and trial.case.params["k"] > distinct
+    """k exceeds the distinct rows, and R's own answer moves as much under last-bit noise.
+
+    The port's prototypes and value are those of its labels, and as good as R's within `reltol`.
+    """
+    x, k = trial.case.problem.numbers, trial.case.params["k"]
+    if not trial.both_answered or trial.comparison.verdict == "different":
+        return False
+    labels, ours, theirs = trial.ours.labels, trial.ours.values, trial.theirs.values
+    if k <= len(np.unique(x, axis=0)) or labels.min() < 1 or labels.max() > k:
+        return False
+    weights = trial.case.params.get("weights", np.ones(len(x)))
+    rows = weights[:, None] * x / np.linalg.norm(x, axis=1, keepdims=True)
+    sums = np.array([rows[labels == label].sum(axis=0) for label in np.unique(labels)])
+    lengths, total = np.linalg.norm(sums, axis=1), weights.sum()
+    rounding = 8 * x.size * EPSILON
+    return (
+        np.shape(ours["prototypes"]) == sums.shape
+        and np.abs(ours["prototypes"] - sums / lengths[:, None]).max() <= rounding
+        and abs(ours["value"] - (total - lengths.sum())) <= rounding * total
+        and ours["value"] - theirs["value"] <= trial.ours.params["reltol"] * total
+    )
 
 
 def tied_scores(trial):
@@ -256,21 +275,44 @@ def singular_signs(trial):
 
 
 def collinear(trial):
-    """The columns are dependent, and only the likelihood of the one Gaussian differs."""
+    """The columns are dependent, and only the likelihood of the one Gaussian differs.
+
+    In each direction that the data lack, the standard deviation is rounding error. A factor of
+    ten in each moves the log-likelihood by n·log(10), and no more than that is excused.
+    """
     x = trial.case.problem.numbers
-    return (
+    centred = x - x.mean(axis=0)
+    rank = np.linalg.matrix_rank(centred)
+    if not (
         trial.both_answered
         and trial.theirs.values["modelName"] == "XXX"
-        and np.linalg.matrix_rank(x - x.mean(axis=0)) < np.count_nonzero(np.ptp(x, axis=0))
+        and rank < np.count_nonzero(np.ptp(x, axis=0))
         and _failing(trial) <= {"loglik", "bic", "icl", "BIC"}
-        and ("BIC" not in _failing(trial) or _same_mixtures(trial))
+    ):
+        return False
+    gap = trial.ours.values["loglik"] - trial.theirs.values["loglik"]
+    independent = x[:, qr(centred, pivoting=True)[2][:rank]]
+    one_gaussian = (
+        op.fit(f"{side}:Mclust", independent, k=1, modelNames="VVV", seed=1) for side in ("py", "r")
+    )
+    return (
+        abs(gap) <= len(x) * (x.shape[1] - rank) * np.log(10)
+        and _criteria_follow(trial, gap)
+        and compare_fits(*one_gaussian, trial.rules).passed
     )
 
 
-def _same_mixtures(trial):
-    """The first row of the table is the one Gaussian's."""
-    tables = (np.asarray(fit.values["BIC"])[1:] for fit in (trial.ours, trial.theirs))
-    return np.allclose(*tables, rtol=trial.rules.tolerance, equal_nan=True)
+def _criteria_follow(trial, gap):
+    """BIC and ICL are R's, plus twice the `gap` in log-likelihood where the one Gaussian is."""
+    ours, theirs = trial.ours.values, trial.theirs.values
+    expected = {name: theirs[name] + 2 * gap for name in ("bic", "icl")}
+    if "BIC" in theirs:
+        table = np.asarray(theirs["BIC"])
+        expected["BIC"] = np.where(table == theirs["bic"], table + 2 * gap, table)
+    return all(
+        np.allclose(ours[name], value, rtol=trial.rules.tolerance, equal_nan=True)
+        for name, value in expected.items()
+    )
 
 
 def zero_mean(trial):
@@ -330,4 +372,17 @@ CAUSES = {
     "zero mean": (("Mclust",), zero_mean),
     "last bit": (("Mclust", "mcca", "snf", "spectral", "kpca", "isoMDS"), undecidable),
     "decomposition": (("Mclust", "mcca", "snf", "spectral"), decomposition),
+}
+
+# The share of a method's generated cases that causes may excuse: about 1.5 times what
+# docs/parity.md counts. More than that points to a fault, or to a cause that excuses too much.
+MOST_EXCUSED = {
+    "cmdscale": 0.19,
+    "isoMDS": 0.18,
+    "kpca": 0.11,
+    "spectral": 0.07,
+    "snf": 0.06,
+    "mcca": 0.045,
+    "Mclust": 0.025,
+    "skmeans": 0.006,
 }

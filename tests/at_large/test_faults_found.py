@@ -11,13 +11,13 @@ from omiparity.parity.comparison import compare_fits
 from tests.at_large.causes import cause_of
 from tests.at_large.generated import generated_case
 from tests.at_large.sweep import Trial
-from tests.support import assert_parity, blobs, real_table
+from tests.support import assert_both_refuse, blobs, real_table
 
 
 @pytest.mark.live_r
 @pytest.mark.parametrize(("x", "tol"), [(np.ones((3, 2)), 0.3), (blobs(5, 3), 1.0)])
 def test_prcomp_refuses_to_keep_no_component(x, tol):
-    assert assert_parity("prcomp", x, tol=tol) is None
+    assert_both_refuse("prcomp", x, tol=tol)
 
 
 def test_zero_axes_stay_zero_far_from_the_origin():

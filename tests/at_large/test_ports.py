@@ -1,9 +1,11 @@
 """Every port against live R. docs/parity.md has the command and the results."""
 
+from math import ceil
+
 import pytest
 
 from omiparity.adapters.registry import all_methods, find_method
-from tests.at_large.causes import cause_of
+from tests.at_large.causes import MOST_EXCUSED, cause_of
 from tests.at_large.generated import GENERATORS, generated_case
 from tests.at_large.real import forms, matrices_for, real_case
 from tests.at_large.sweep import Trial
@@ -26,9 +28,10 @@ def run(record_property):
         record_property("at_large", row)
         if cause is None or (comparison.passed and comparison.omitted):
             judged.unexplained.append(str(trial))
+        judged.excused += bool(cause)
         return comparison
 
-    judged.unexplained = []
+    judged.unexplained, judged.excused = [], 0
     return judged
 
 
@@ -46,6 +49,7 @@ def test_generated(name, run, request):
             break
     assert not run.unexplained, "\n".join(run.unexplained)
     assert compared == wanted
+    assert run.excused <= ceil(MOST_EXCUSED.get(name, 0) * wanted)
 
 
 @pytest.mark.exhaustive

@@ -54,6 +54,7 @@ PDFCLUSTER = Spec(
     name="pdfCluster",
     summary="Clustering by the modes of a kernel density estimate, which finds k itself",
     gives=Gives.LABELS,
+    leaves_unassigned=True,
     params=(
         Param(
             "graphtype",
