@@ -2,43 +2,48 @@
 
 They release the GIL and run on plain threads. Unlike numba's ``parallel=True``, that compiles
 quickly, and is safe after a fork and from the caller's own threads.
+
+Without numba, as in the light install, they stay plain Python. That is quick enough for R's random
+stream and for checking small inputs; the ports say that they are unavailable.
 """
 
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from threading import current_thread
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+try:
+    import numba
+
+    from omiparity.core.compile_cache import with_disk_cache
+except ImportError:  # absent, or built for another numpy
+    COMPILES = False
+else:
+    COMPILES = not numba.config.DISABLE_JIT
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_IEEE = {"error_model": "numpy"}  # division by zero gives inf or NaN, as in R
 _HELPER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
 _THREAD_NAME = "omiparity-compiled"
 # Below this many arithmetic operations, waking a thread costs more than it saves.
 _WORTH_A_THREAD = 1e6
 
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads machine code without the compiler, whose import takes longer than most fits."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+def _jit(function: _Function, **options: Any) -> _Function:
+    if not COMPILES:
+        return function
+    # Division by zero gives inf or NaN, as in R.
+    return cast(_Function, numba.njit(error_model="numpy", **options)(function))
 
 
 def _cached(function: _Function, **options: Any) -> _Function:
-    dispatcher = numba.njit(nogil=True, **options, **_IEEE)(function)
-    dispatcher._cache = _QuickCache(function)
-    return cast(_Function, dispatcher)
+    if not COMPILES:
+        return function
+    return cast(_Function, with_disk_cache(function, partial(_jit, nogil=True, **options)))
 
 
 def compiled(function: _Function) -> _Function:
@@ -57,22 +62,22 @@ def compiled_without_allocation(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """A helper that only compiled code calls. It neither allocates nor returns an array."""
-    return cast(_Function, numba.njit(**_HELPER, **_IEEE)(function))
+    return _jit(function, **_HELPER)
 
 
 def in_any_order(function: _Function) -> _Function:
     """As :func:`inlined`, for a sum whose order R leaves to BLAS, and which may be vectorised."""
-    return cast(_Function, numba.njit(fastmath={"reassoc"}, **_HELPER, **_IEEE)(function))
+    return _jit(function, fastmath={"reassoc"}, **_HELPER)
 
 
 def spliced(function: _Function) -> _Function:
     """A copy of plain Python for compiled code to call, even with functions as arguments."""
-    return cast(_Function, numba.njit(inline="always", **_IEEE)(function))
+    return _jit(function, inline="always")
 
 
 def n_threads() -> int:
     """The cores open to this process, or ``NUMBA_NUM_THREADS``."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    return int(numba.config.NUMBA_NUM_THREADS) if COMPILES else 1
 
 
 def threaded_map(

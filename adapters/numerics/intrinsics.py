@@ -1,0 +1,133 @@
+"""The operations of :mod:`~omiparity.adapters.numerics.registers`, as LLVM instructions."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from omiparity.adapters.numerics.plain_registers import WIDTH
+
+
+class _X87(ir.Type):  # type: ignore[misc]
+    null = "0xK00000000000000000000"
+
+    def _to_string(self) -> str:
+        return "x86_fp80"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _X87)
+
+    def __hash__(self) -> int:
+        return hash(_X87)
+
+
+_HAS_X87 = np.finfo(np.longdouble).nmant == 63
+_DOUBLE = ir.DoubleType()
+_VECTOR = ir.VectorType(_DOUBLE, WIDTH)
+_LONG_DOUBLE = _X87() if _HAS_X87 else _DOUBLE
+
+
+class _Register(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _Register("lanes")
+_EXTENDED = _Register("extended")
+
+
+@register_model(_Register)
+class _RegisterModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR if kind == _LANES else _LONG_DOUBLE)
+
+
+def _add_operator(symbol: Any, instruction: str) -> None:
+    def typer(context: Any) -> Any:
+        return lambda left, right: left if isinstance(left, _Register) and left == right else None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args)
+
+    type_callable(symbol)(typer)
+    lower_builtin(symbol, _Register, _Register)(lower)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _add_operator(getattr(operator, _name), _instruction)
+    _add_operator(getattr(operator, f"i{_name}"), _instruction)
+
+
+def _unary(result: Any, argument: Any, emit: Callable[[Any, Any], Any]) -> Any:
+    def typer(context: Any, value: Any) -> Any:
+        return result(argument), lambda _, builder, __, args: emit(builder, args[0])
+
+    return intrinsic(typer)
+
+
+def _llvm_call(name: str) -> Callable[[Any, Any], Any]:
+    def emit(builder: Any, value: Any) -> Any:
+        shape = ir.FunctionType(value.type, [value.type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [value])
+
+    return emit
+
+
+def _broadcast(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(kind).as_pointer())
+
+
+def _loader(kind: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, kind)
+        return builder.load(address, align=8, typ=context.get_value_type(kind))
+
+    return intrinsic(lambda context, array, offset: (kind(array, types.intp), emit))
+
+
+def _store(context: Any, array: Any, offset: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, value), align=8)
+
+    return types.void(array, types.intp, value), emit
+
+
+def _if_below(context: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
+
+    return _LANES(_LANES, _LANES, _LANES, _LANES), emit
+
+
+def _any_below(context: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", mask, mask.type(0))
+
+    return types.boolean(_LANES, _LANES), emit
+
+
+load = _loader(_LANES)
+load_extended = _loader(_EXTENDED)
+store = intrinsic(_store)
+
+splat = _unary(_LANES, types.float64, _broadcast)
+magnitude = _unary(_LANES, _LANES, _llvm_call(f"llvm.fabs.v{WIDTH}f64"))
+if_below = intrinsic(_if_below)
+any_below = intrinsic(_any_below)
+
+widen = _unary(_EXTENDED, types.float64, lambda builder, value: builder.fpext(value, _LONG_DOUBLE))
+narrow = _unary(types.float64, _EXTENDED, lambda builder, value: builder.fptrunc(value, _DOUBLE))
+square_root = _unary(
+    _EXTENDED, _EXTENDED, _llvm_call("llvm.sqrt.f80" if _HAS_X87 else "llvm.sqrt.f64")
+)

@@ -1,0 +1,44 @@
+"""The operations of ``registers`` in numpy, for use without numba."""
+
+from typing import Any
+
+import numpy as np
+
+WIDTH = 8
+
+
+class _Lanes(np.ndarray[Any, Any]):
+    """A value, as a register is: ``a += b`` leaves other names for `a` alone."""
+
+    __iadd__ = np.ndarray.__add__  # type: ignore[assignment]
+    __isub__ = np.ndarray.__sub__  # type: ignore[assignment]
+    __imul__ = np.ndarray.__mul__  # type: ignore[assignment]
+    __itruediv__ = np.ndarray.__truediv__  # type: ignore[assignment]
+
+
+def load(array: Any, offset: int) -> Any:
+    return array.reshape(-1)[offset : offset + WIDTH].copy().view(_Lanes)
+
+
+def load_extended(array: Any, offset: int) -> Any:
+    return array.reshape(-1)[offset : offset + 2].view(np.longdouble)[0]
+
+
+def store(array: Any, offset: int, value: Any) -> None:
+    doubles = np.atleast_1d(value).view(np.float64)
+    array.reshape(-1)[offset : offset + len(doubles)] = doubles
+
+
+def splat(value: float) -> Any:
+    return np.full(WIDTH, value, np.float64).view(_Lanes)
+
+
+def if_below(left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    return np.where(left < right, then, otherwise).view(_Lanes)
+
+
+def any_below(left: Any, right: Any) -> bool:
+    return bool((left < right).any())
+
+
+magnitude, square_root, widen, narrow = np.abs, np.sqrt, np.longdouble, np.float64

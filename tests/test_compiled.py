@@ -1,0 +1,89 @@
+"""Compiled code is right after an upgrade, and runs whatever the state of its cache."""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+KERNEL = """
+from omiparity.core.compiled import compiled
+from omiparity.probe_helper import answer
+
+@compiled
+def run():
+    return answer()
+"""
+HELPER = """
+from omiparity.core.compiled import inlined
+from omiparity.probe_constant import VALUE
+
+@inlined
+def answer():
+    return VALUE
+"""
+# Prints the kernel's answer, and whether it came from the cache.
+PROGRAM = """
+import sys, omiparity
+omiparity.__path__.append(sys.argv[1])
+from omiparity.probe import run
+print(run(), len(run.stats.cache_hits))
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a kernel whose helper, and the helper's constant, stand in other modules."""
+    (tmp_path / "probe.py").write_text(KERNEL)
+    (tmp_path / "probe_helper.py").write_text(HELPER)
+    (tmp_path / "probe_constant.py").write_text("VALUE = 1\n")
+    home = str(tmp_path / "home")
+    variables = os.environ | {"HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": ""}
+
+    def answer_and_hits(**options):
+        command = [sys.executable, "-P", "-B", "-c", PROGRAM, tmp_path]
+        return subprocess.check_output(command, env=variables, text=True, **options).split()
+
+    return answer_and_hits
+
+
+def test_a_change_in_another_module_is_noticed_and_a_cut_file_is_replaced(run, tmp_path):
+    assert run() == ["1", "0"]
+    (tmp_path / "probe_constant.py").write_text("VALUE = 2\n")
+    assert run() == ["2", "0"]
+    for path in tmp_path.rglob("*.nb[ic]"):
+        os.truncate(path, 10)
+    assert run() == ["2", "0"]
+    assert run() == ["2", "1"]
+
+
+def test_a_full_disk(run):
+    assert run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))[0] == "1"
+
+
+def test_no_folder_can_be_written(run, tmp_path):
+    # A file in a folder's place stops even root.
+    (tmp_path / "__pycache__").touch()
+    assert run() == ["1", "0"]
+    assert list((tmp_path / "home").rglob("*.nbc"))
+    shutil.rmtree(tmp_path / "home")
+    (tmp_path / "home").touch()
+    assert run() == ["1", "0"]
+
+
+def test_plain_python_gives_the_bits_of_compiled_code():
+    program = """
+import numpy as np, omiparity as op
+from omiparity.adapters.numerics.distances import METRIC, dist
+x = op.RStream(1).rnorm(11 * 9).reshape(11, 9)
+print([dist(x, metric).tolist() for metric in METRIC.choices], op.RStream(2).sample(70000, 9))
+"""
+    compiled, plain = (
+        subprocess.check_output(
+            [sys.executable, "-P", "-c", program], env=os.environ | {"NUMBA_DISABLE_JIT": switch}
+        )
+        for switch in "01"
+    )
+    assert plain == compiled
