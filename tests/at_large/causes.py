@@ -16,7 +16,7 @@ from omiparity.core.fit import Fit
 from omiparity.core.views import View, Views
 from omiparity.parity.comparison import compare_fits
 from tests.at_large.sweep import TIME_LIMIT, Trial
-from tests.support import call_r, in_r
+from tests.support import blobs, call_r, in_r
 
 EPSILON = np.finfo(float).eps
 
@@ -280,16 +280,11 @@ def collinear(trial):
     In each direction that the data lack, the standard deviation is rounding error. A factor of
     ten in each moves the log-likelihood by n·log(10), and no more than that is excused.
     """
+    if not _only_a_singular_likelihood_differs(trial):
+        return False
     x = trial.case.problem.numbers
     centred = x - x.mean(axis=0)
     rank = np.linalg.matrix_rank(centred)
-    if not (
-        trial.both_answered
-        and trial.theirs.values["modelName"] == "XXX"
-        and rank < np.count_nonzero(np.ptp(x, axis=0))
-        and _failing(trial) <= {"loglik", "bic", "icl", "BIC"}
-    ):
-        return False
     gap = trial.ours.values["loglik"] - trial.theirs.values["loglik"]
     independent = x[:, qr(centred, pivoting=True)[2][:rank]]
     one_gaussian = (
@@ -300,6 +295,14 @@ def collinear(trial):
         and _criteria_follow(trial, gap)
         and compare_fits(*one_gaussian, trial.rules).passed
     )
+
+
+def _only_a_singular_likelihood_differs(trial):
+    if not (trial.both_answered and trial.theirs.values["modelName"] == "XXX"):
+        return False
+    x = trial.case.problem.numbers
+    dependent = np.linalg.matrix_rank(x - x.mean(axis=0)) < np.count_nonzero(np.ptp(x, axis=0))
+    return dependent and _failing(trial) <= {"loglik", "bic", "icl", "BIC"}
 
 
 def _criteria_follow(trial, gap):
@@ -338,7 +341,7 @@ def decomposition(trial):
 
     Unlike last-bit noise this also changes whole numbers, which these methods round at once.
     """
-    if not trial.both_answered:
+    if not (trial.both_answered and _instability_may_explain(trial)):
         return False
     problem = trial.case.problem.for_method(trial.reference.method.spec, trial.method)
     left = {one.name: one.difference / 10 for one in trial.comparison.failures}
@@ -355,7 +358,30 @@ def decomposition(trial):
 
 
 def undecidable(trial):
-    return trial.comparison.verdict == "undecidable"
+    return trial.comparison.verdict == "undecidable" and _instability_may_explain(trial)
+
+
+def _instability_may_explain(trial):
+    """The size of a difference says little where R is unstable, so this asks for more."""
+    if trial.method == "Mclust":
+        return not _only_a_singular_likelihood_differs(trial)  # `collinear` judges that
+    if trial.method in ("snf", "spectral", "mcca"):
+        return any(_right_on_plain_data(trial, seed) for seed in range(8))
+    return True
+
+
+def _right_on_plain_data(trial, seed):
+    """With the same parameters, on views of the same size that have no ties, the port is right."""
+
+    def plain(view, index):
+        x = blobs(*view.numbers.shape, spread=1.0, seed=[seed, index])
+        return view._replace(data=op.Kernel(x @ x.T) if isinstance(view.data, op.Kernel) else x)
+
+    views = trial.case.problem.views
+    parts = {name: plain(view, index) for index, (name, view) in enumerate(views.parts.items())}
+    problem = replace(trial.case.problem, x=Views(parts, views.ids))
+    control = Trial(trial.method, replace(trial.case, problem=problem))
+    return control.both_answered and control.comparison.passed
 
 
 CAUSES = {

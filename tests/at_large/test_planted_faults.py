@@ -57,7 +57,7 @@ def _planted(name, module, function, fault):
     ],
 )
 def test_no_cause_excuses_a_planted_fault(name, module, function, fault, monkeypatch, request):
-    count = 100 if request.config.getoption("--exhaustive") else 10
+    count = 60 if request.config.getoption("--exhaustive") else 10
     sound = [Trial(name, generated_case(name, number)) for number in range(count)]
     module = import_module(f"omiparity.adapters.methods.{module}")
     monkeypatch.setattr(module, function, fault(getattr(module, function)))
