@@ -9,9 +9,13 @@ if TYPE_CHECKING:
     from omiparity import datasets as datasets
     from omiparity.adapters.estimators.as_estimator import as_estimator as as_estimator
     from omiparity.adapters.fitting import fit as fit
+    from omiparity.adapters.r.code import Formula as Formula
+    from omiparity.adapters.r.code import R as R
+    from omiparity.adapters.r.wire import matrix as matrix
     from omiparity.core.dataset import Dataset as Dataset
     from omiparity.core.errors import InputError as InputError
     from omiparity.core.errors import RError as RError
+    from omiparity.core.errors import RSetupError as RSetupError
     from omiparity.core.errors import RUnavailableError as RUnavailableError
     from omiparity.core.errors import WorkerError as WorkerError
     from omiparity.core.fit import Fit as Fit
@@ -41,9 +45,12 @@ _EXPORTS = {
     "Dataset": "core.dataset",
     "Distances": "core.precomputed",
     "Fit": "core.fit",
+    "Formula": "adapters.r.code",
     "InputError": "core.errors",
     "Kernel": "core.precomputed",
+    "R": "adapters.r.code",
     "RError": "core.errors",
+    "RSetupError": "core.errors",
     "RStream": "core.stream",
     "RUnavailableError": "core.errors",
     "WorkerError": "core.errors",
@@ -62,6 +69,7 @@ _EXPORTS = {
     "enrichment": "scores",
     "fit": "adapters.fitting",
     "logrank": "scores",
+    "matrix": "adapters.r.wire",
     "silhouette": "scores",
     "read_results": "core.results",
     "run": "study.runner",

@@ -7,9 +7,3 @@ describe <- function() {
        blas = extSoftVersion()[["BLAS"]],
        packages = as.list(packages[, "Version"]))
 }
-
-# A package that is installed later in an earlier library would take a loaded one's place.
-used_files <- function() {
-  folders <- outer(.libPaths(), loadedNamespaces(), file.path)
-  I(c(getOption("omiparity.sourced"), file.path(folders, "DESCRIPTION")))
-}

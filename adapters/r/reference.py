@@ -118,6 +118,7 @@ class RMethod(NeedsR):
             seed=problem.seed,
             names=False,
             keep_model=True,
+            tested=True,
         )
         answer = session.call(call, time_limit)
         values = {name: value for name, value in answer.value.items() if value is not None}
@@ -146,6 +147,7 @@ class RMethod(NeedsR):
             scripts=[*self.scripts, Path(__file__).with_name("new_rows.R")],
             packages=self.needs,
             names=False,
+            tested=True,
         )
         value = self.session().call(call).value
         return np.atleast_1d(value) if np.isscalar(value) else value

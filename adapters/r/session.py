@@ -11,12 +11,21 @@ from typing import Any
 
 from omiparity.adapters.names import parse_name
 from omiparity.adapters.r import worker
+from omiparity.adapters.r.code import R
 from omiparity.adapters.r.environments import (
     Environment,
     candidate_environments,
     installed_environments,
 )
-from omiparity.core.errors import InputError, RError, RUnavailableError, WorkerError, listing
+from omiparity.adapters.r.script import leading_libraries, unmentioned
+from omiparity.core.errors import (
+    InputError,
+    RError,
+    RSetupError,
+    RUnavailableError,
+    WorkerError,
+    listing,
+)
 from omiparity.core.process import WorkerProcess
 
 _DESCRIBE = Path(__file__).with_name("describe.R")
@@ -24,19 +33,32 @@ _DESCRIBE = Path(__file__).with_name("describe.R")
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
-    """A function call, with its arguments as values.
+    """A function call or a piece of code, with its arguments as values.
+
+    Nothing that a call attaches, assigns globally or sets reaches a later call.
 
     Attributes
     ----------
     function : str
-        ``package::name``, or a name that the last of the `scripts` defines.
+        ``package::name``, whose package is attached, or a name that the last of the `scripts`
+        defines.
+    code : R
+        In place of `function`: code that sees the `kwargs` by name, and what `scripts` define.
+    packages : sequence of str
+        Packages to load before the clock starts, without attaching them.
     names : bool
         Whether the result's vectors and matrices keep their names, as pandas objects.
     keep_model : bool
         Whether the result's element ``model`` comes back serialised.
+    watch : bool
+        Whether the answer lists the files that were read and the arguments that were not used.
+    tested : bool
+        Whether the script is known to be right, as our own are. A name or argument that R then
+        misses is a defect of its package on these data, and so an ``RError``.
     """
 
-    function: str
+    function: str = ""
+    code: R | None = None
     args: Sequence[Any] = ()
     kwargs: Mapping[str, Any] = field(default_factory=dict)
     scripts: Sequence[Path] = ()
@@ -44,15 +66,48 @@ class Call:
     seed: int | None = None
     names: bool = True
     keep_model: bool = False
+    watch: bool = False
+    tested: bool = False
+
+    def __post_init__(self) -> None:
+        if bool(self.function) == (self.code is not None):
+            raise InputError("A call takes either a function or code.")
+        if self.code is not None and self.args:
+            raise InputError("R code takes its arguments by name.")
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """The packages that are attached first, and stay so while calls ask for the same."""
+        package, separator, _ = self.function.partition("::")
+        found = [*(self.code.library if self.code else ()), *([package] if separator else ())]
+        if self.scripts:
+            with suppress(OSError, UnicodeDecodeError):  # R reports these
+                found += leading_libraries(self.scripts[0].read_text(encoding="utf-8"))
+        elif self.code:
+            found += leading_libraries(self.code.code)
+        return tuple(found)
 
 
 @dataclass(frozen=True)
 class Answer:
+    """What R gave. `files` and `unused` are filled only for a call with ``watch=True``.
+
+    Attributes
+    ----------
+    files : tuple of str
+        The absolute paths that the call read or tried to read, apart from its `scripts`, what it
+        wrote itself, and the files of R and the system.
+    unused : tuple of str
+        The `kwargs` that R surely did not use.
+    """
+
     value: Any
     warnings: tuple[str, ...]
     seconds: float
     next_runif: float | None
     peak_bytes: int | None
+    files: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,36 +128,37 @@ class Session:
         self.turn = RLock()
 
     def call(self, call: Call, time_limit: float | None = None) -> Answer:
-        """Run `call`. An R error raises ``RError``; a crash or a time-out, ``WorkerError``."""
-        from omiparity.adapters.r.values import RList, decode, encode  # R may start before pandas
+        """Run `call`.
+
+        Raises
+        ------
+        RError
+            If R stops with an error. For a watched call, its `files` are those read until then.
+        RSetupError
+            If that error is in how the call was written.
+        WorkerError
+            If R crashes or passes the `time_limit`.
+        """
+        from omiparity.adapters.r.values import decode  # R may start before pandas
 
         if time_limit is not None and not time_limit > 0:
             raise InputError(f"time_limit must be a positive number of seconds, not {time_limit}.")
-        arguments = RList(
-            [*call.args, *call.kwargs.values()], [""] * len(call.args) + [*call.kwargs]
-        )
-        request = encode(
-            {
-                "name": call.function,
-                "scripts": [str(script.absolute()) for script in call.scripts],
-                "packages": list(call.packages),
-                "seed": call.seed,
-                "keep_model": call.keep_model,
-                "arguments": arguments,
-            }
-        )
+        request = _request(call)
+        unused = _unused_by_code(call, request)
         with self.turn:
             wire, peak_bytes = self._ready().exchange(request, time_limit)
         del request  # a copy of the input
         reply = decode(wire, names=call.names)
         if "error" in reply:
-            if reply["stage"] == "call":
-                raise RError(reply["error"])
-            raise InputError(f"R could not load {call.function}: {reply['error']}")
-        warnings = reply["warnings"]
-        warnings = (warnings,) if isinstance(warnings, str) else tuple(warnings)
+            raise _error(call, reply)
         return Answer(
-            reply["value"], warnings, reply["seconds"], reply.get("next_runif"), peak_bytes
+            reply["value"],
+            tuple(reply["warnings"]),
+            reply["seconds"],
+            reply.get("next_runif"),
+            peak_bytes,
+            tuple(reply.get("files", ())),
+            tuple(reply.get("unused", unused)),
         )
 
     def start(self) -> WorkerProcess:
@@ -126,8 +182,10 @@ class Session:
         return Description(**self.call(Call(function="describe", scripts=[_DESCRIBE])).value)
 
     def used_files(self) -> list[str]:
-        """The scripts that this worker has sourced, and where its packages are or could be."""
-        return list(self.call(Call(function="used_files", scripts=[_DESCRIBE])).value)
+        """The files that this worker's calls have read, and where its packages are or could be."""
+        with self.turn:
+            wire, _ = self._ready().exchange(("NULL", None, {}), None)
+        return list(wire[1])
 
     @property
     def running(self) -> bool:
@@ -144,6 +202,63 @@ class Session:
             if self._worker is not None:
                 self._worker.kill()
             vars(self).pop("description", None)
+
+
+def _request(call: Call) -> worker.Wire:
+    from omiparity.adapters.r.values import RList, code_in, encode, libraries_for
+
+    tags = [""] * len(call.args) + [*call.kwargs]
+    arguments = encode(RList([*call.args, *call.kwargs.values()], tags))
+    numbered = list(enumerate(arguments[1], 1))
+    with_code = [number for number, wire in numbered if code_in(wire)]
+    with_library = [number for number, wire in numbered if libraries_for(wire)]
+    folder = None
+    with suppress(FileNotFoundError):  # it was deleted
+        folder = Path.cwd()
+    kind, fields, attributes = encode(
+        {
+            "arguments": None,
+            "name": call.function,
+            "code": call.code.code if call.code else None,
+            "scripts": [script.absolute() for script in call.scripts],
+            "packages": list(call.packages),
+            "attach": list(dict.fromkeys([*libraries_for(arguments), *call.libraries])),
+            "with_code": with_code,
+            "to_build": with_code + with_library,
+            "folder": folder,
+            "seed": call.seed,
+            "keep_model": call.keep_model,
+            "watch": call.watch,
+        }
+    )
+    return kind, [arguments, *fields[1:]], attributes
+
+
+def _unused_by_code(call: Call, request: worker.Wire) -> tuple[str, ...]:
+    from omiparity.adapters.r.values import code_in
+
+    if not call.watch or call.code is None:
+        return ()
+    codes = [one.code if isinstance(one, R) else one for one in [call.code, *code_in(request)]]
+    # lm() and its kin take a formula as plain text too.
+    codes += [text for text in call.kwargs.values() if isinstance(text, str) and "~" in text]
+    return unmentioned(call.kwargs, codes)
+
+
+def _error(call: Call, reply: Mapping[str, Any]) -> InputError:
+    message, kind = reply["error"], reply.get("setup_error")
+    what = call.function or "the code"
+    if reply["stage"] == "setup":
+        return RSetupError(f"R could not load {what}: {message}", message)
+    if reply["stage"] == "result":
+        return RSetupError(f"The result of {what} cannot be brought from R: {message}", message)
+    if kind == "package" or (kind and not call.tested):
+        # Why a file cannot be opened, R says only in a warning.
+        details = "".join(f" ({text})" for text in reply["warnings"][-1:] if kind == "file")
+        return RSetupError(f"R could not run {what}: {message}{details}", message)
+    error = RError(message)
+    error.files = tuple(reply.get("files", ()))
+    return error
 
 
 def session_for(packages: Sequence[str] = (), environment: str | None = None) -> Session:

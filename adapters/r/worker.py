@@ -15,6 +15,9 @@ from pathlib import Path
 from typing import Any
 
 Wire = tuple[str, Any, dict[str, Any]]
+PYTHON_TYPE = ".python"  # an attribute that only decoding reads, and R never gets
+
+_R_SOURCES = ("errors.R", "files.R", "plain.R", "state.R", "unused.R", "answer.R")
 
 
 class Converter:
@@ -26,6 +29,14 @@ class Converter:
         self.set_attributes = rinterface.baseenv["attributes<-"]
         self.as_integers = rinterface.evalr(
             "function(bytes) readBin(c(bytes, raw(4)), 'integer', length(bytes) %/% 4 + 1)"
+        )
+        self.as_bytes = rinterface.evalr("function(text, at) as.integer(charToRaw(text[[at]]))")
+        self.as_text = rinterface.evalr(
+            "function(items) vapply(items, function(x) if (is.raw(x)) rawToChar(x) else x, '')"
+        )
+        self.as_pairs = rinterface.evalr("function(z) c(rbind(c(Re(z)), c(Im(z))), numeric())")
+        self.as_complex = rinterface.evalr(
+            "function(x) { x <- matrix(x, 2); complex(real = x[1, ], imaginary = x[2, ]) }"
         )
         self.buffers: dict[str, tuple[Any, Any]] = {
             "double": (rinterface.FloatSexpVector, "d"),
@@ -41,13 +52,15 @@ class Converter:
         if kind == "list":
             value = self.r.ListSexpVector([self.to_r(item) for item in payload])
         elif kind == "character":
-            missing = self.r.NA_Character
-            value = self.r.StrSexpVector([missing if text is None else text for text in payload])
+            value = self._strings_to_r(payload)
+        elif kind == "complex":
+            value = self.as_complex(self.to_r(("double", payload, {})))
         else:
             vector, code = self.buffers[kind]
             value = (
                 vector.from_memoryview(memoryview(payload).cast(code)) if payload else vector([])
             )
+        attributes = {name: item for name, item in attributes.items() if name != PYTHON_TYPE}
         if not attributes:
             return value
         named = self.r.ListSexpVector([self.to_r(item) for item in attributes.values()])
@@ -64,8 +77,9 @@ class Converter:
         if value.typeof == self.r.RTYPES.VECSXP:
             return "list", [self.from_r(item) for item in value], attributes
         if value.typeof == self.r.RTYPES.STRSXP:
-            missing = self.r.NA_Character
-            return "character", [None if text is missing else text for text in value], attributes
+            return "character", self._strings_from_r(value), attributes
+        if value.typeof == self.r.RTYPES.CPLXSXP:
+            return "complex", self.from_r(self.as_pairs(value))[1], attributes
         if value.typeof == self.r.RTYPES.RAWSXP:
             # rpy2 offers no buffer for raw vectors, and reading them bytewise is slow.
             words = self.as_integers(value).memoryview().tobytes()
@@ -74,6 +88,32 @@ class Converter:
             if isinstance(value, vector):
                 return kind, value.memoryview().tobytes("A") if len(value) else b"", attributes
         return "NULL", None, {}
+
+    # Bytes that are not UTF-8 are surrogates in Python, as in the names of files.
+
+    def _strings_to_r(self, texts: list[str | None]) -> Any:
+        try:
+            "".join(filter(None, texts)).encode()
+        except UnicodeEncodeError:
+            items: list[Wire] = [
+                ("raw", text.encode(errors="surrogateescape"), {})
+                if text
+                else ("character", [text], {})
+                for text in texts
+            ]
+            return self.as_text(self.to_r(("list", items, {})))
+        missing = self.r.NA_Character
+        return self.r.StrSexpVector([missing if text is None else text for text in texts])
+
+    def _strings_from_r(self, value: Any) -> list[str | None]:
+        texts = []
+        for index in range(len(value)):
+            try:
+                text = value[index]
+            except UnicodeDecodeError:
+                text = bytes(list(self.as_bytes(value, index + 1))).decode(errors="surrogateescape")
+            texts.append(None if text is self.r.NA_Character else text)
+        return texts
 
 
 def start_r(
@@ -91,7 +131,11 @@ def start_r(
     embedded.set_initoptions(["R", "--quiet", "--no-save", "--no-restore", *options])
     rinterface.initr(interactive=False)
     converter = Converter(rinterface)
-    in_r = rinterface.evalr(Path(__file__).with_name("answer.R").read_text(encoding="utf-8"))
+    sources = [Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _R_SOURCES]
+    # Under base, so that nothing which a call defines or attaches masks what this code uses.
+    in_r = rinterface.evalr(
+        "\n".join(["local({", *sources, "answer }, new.env(parent = baseenv()))"])
+    )
 
     def answer(wire: Wire) -> tuple[Wire, int | None]:
         request = converter.to_r(wire)

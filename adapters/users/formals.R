@@ -3,7 +3,10 @@ argument_names <- function(name) {
   parts <- strsplit(name, "::", fixed = TRUE)[[1]]
   scope <- if (length(parts) == 2) asNamespace(parts[1]) else parent.env(parent.env(environment()))
   name <- parts[length(parts)]
-  functions <- list(get(name, scope, mode = "function"),
-                    get0(paste0(name, ".default"), scope, mode = "function"))
-  I(as.character(unlist(lapply(Filter(is.function, functions), function(f) names(formals(f))))))
+  found <- if (length(parts) == 2) getExportedValue(scope, name) else NULL
+  if (is.null(found)) found <- get(name, scope, mode = "function")
+  functions <- list(found, get0(paste0(name, ".default"), scope, mode = "function"))
+  # args() gives the formals of a primitive too.
+  formal_names <- function(f) if (!is.null(args(f))) names(formals(args(f)))
+  I(unique(as.character(unlist(lapply(Filter(is.function, functions), formal_names)))))
 }

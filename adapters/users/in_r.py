@@ -1,6 +1,5 @@
 """A user's R function."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,11 +8,12 @@ from typing import Any
 
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import NeedsR, r_input
+from omiparity.adapters.r.script import named_packages, reachable_code
 from omiparity.adapters.r.session import Call
 from omiparity.adapters.r.values import WithAttributes
 from omiparity.adapters.users.method import UserMethod, VectorProblem, undeclared_spec
 from omiparity.adapters.users.results import as_returned, python_name
-from omiparity.core.errors import InputError
+from omiparity.core.errors import RSetupError
 from omiparity.core.fit import Fit
 
 _FORMALS_SCRIPT = Path(__file__).with_name("formals.R")
@@ -38,30 +38,32 @@ class RFunction(NeedsR, UserMethod):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        """The function's package, or those that the script names outside its comments."""
+        """The function's package, or those named in the part of the script that it can reach."""
         if self.script is None:
             return (self.function.partition("::")[0],)
-        code = self.script.read_text(encoding="utf-8")
-        attached = re.findall(r"(?m)^[^#\n]*?\blibrary\(\s*[\"']?([\w.]+)[\"']?\s*\)", code)
-        bare = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*""", "", code)
-        return tuple(dict.fromkeys([*attached, *re.findall(r"([A-Za-z][\w.]*)::", bare)]))
+        text = self.script.read_text(encoding="utf-8")
+        return named_packages(reachable_code(text, self.function))
 
     def r_arguments(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """`params` under the function's own names, such as ``iter.max`` for ``iter_max``."""
         return {self._r_names.get(name, name): value for name, value in params.items()}
 
-    @cached_property
-    def _r_names(self) -> dict[str, str]:
+    def argument_names(self) -> tuple[str, ...]:
+        """The function's formals, then those of its default method. ``...`` is among them."""
         call = Call(
             function="argument_names",
             args=[self.function],
             scripts=[*self.scripts, _FORMALS_SCRIPT],
         )
         try:
-            names = list(self.session().call(call).value)
-        except InputError as error:
-            cause = str(error).removeprefix(f"R could not load {call.function}: ")
-            raise InputError(f"R could not load {self.name}: {cause}") from None
+            return tuple(self.session().call(call).value)
+        except RSetupError as error:
+            message = f"R could not load {self.name}: {error.r_message}"
+            raise RSetupError(message, error.r_message) from None
+
+    @cached_property
+    def _r_names(self) -> dict[str, str]:
+        names = self.argument_names()
         return {python_name(name): name for name in names} | {name: name for name in names}
 
     def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit:

@@ -15,6 +15,20 @@ class RefusalError(InputError):
 class RError(RefusalError):
     """R stopped with an error. The message is R's own."""
 
+    files: tuple[str, ...] = ()  # what a watched call had read until then
+
+
+class RSetupError(InputError):
+    """R could not make the call as it was written, so this is not R's answer to the data.
+
+    The cause is bad syntax, or a package, function, object, argument or file that R cannot find
+    or use. `r_message` has R's own words.
+    """
+
+    def __init__(self, message: str, r_message: str = "") -> None:
+        super().__init__(message)
+        self.r_message = r_message
+
 
 class RUnavailableError(RuntimeError):
     """R, or an R package, is not installed or cannot be started."""
