@@ -2,9 +2,9 @@
 
 # These reach the arguments in `...` without naming them.
 READS_THE_CALL <- c("match.call", "sys.call", "sys.calls", "sys.frame", "environment", "nargs",
-                    "NextMethod", "standardGeneric", "callNextMethod", "callGeneric", ".Internal",
-                    ".Call", ".External", ".External2", "...length", "...names", "...elt", "eval",
-                    "evalq", "get", "dots", "enquos", "current_env", "current_call")
+                    "NextMethod", "standardGeneric", "callNextMethod", "callGeneric", ".External2",
+                    "...length", "...names", "...elt", "eval", "evalq", "get", "current_env",
+                    "current_call")
 
 bind_watched <- function(symbol, value, frame, evaluated) {
   force(symbol)
@@ -43,6 +43,9 @@ swallows <- function(fun, call, tag, values, caller, depth = 0) {
   calls <- c(calls_in(formals(fun)), calls_in(call("{", body(fun))))
   symbols <- unlist(lapply(calls, function(one) as.character(Filter(is.name, as.list(one)))))
   if (any(symbols %in% READS_THE_CALL | grepl("^[.][.][0-9]+$", symbols))) return(FALSE)
+  # lapply() and its kin hand their dots on from compiled code.
+  internals <- Filter(function(one) is_call_of(one, ".Internal"), calls)
+  if (any(endsWith(as.character(unlist(lapply(internals, all.names))), "apply"))) return(FALSE)
 
   for (dispatch in Filter(function(one) is_call_of(one, "UseMethod"), calls)) {
     method <- chosen_method(fun, dispatch, matched, values, caller)
