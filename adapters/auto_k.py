@@ -10,10 +10,11 @@ from omiparity.adapters.method import Method
 from omiparity.adapters.metrics import METRIC, POWER, distances_of
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import Gives, Param, Spec, Takes
+from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances, Kernel
-from omiparity.core.views import kernel_distances
+from omiparity.core.views import Views, kernel_distances
 
 AUTO = "auto"
 OPTIONS = (
@@ -79,9 +80,21 @@ def choose_k(
         seconds.append(fit.seconds)
         return fit
 
-    search = search_by_silhouette(
-        candidates, cluster, lambda fit: silhouette_widths(distances.condensed, fit.labels)
-    )
+    # Only the samples that every view holds have distances.
+    measured = problem.x.shared_rows() if isinstance(problem.x, Views) else slice(None)
+
+    def widths(fit: Fit) -> Floats:
+        """An unassigned row counts as 0, so that leaving hard rows out does not pay."""
+        labels = np.asarray(fit.labels)[measured]
+        assigned = np.flatnonzero(labels)
+        if len(assigned) == len(labels) or not spec.leaves_unassigned:
+            return silhouette_widths(distances.condensed, labels)
+        if len(assigned) < 2:
+            return np.array([np.nan])
+        among = Problem(distances).take_rows(assigned).numbers
+        return np.pad(silhouette_widths(among, labels[assigned]), (0, len(labels) - len(assigned)))
+
+    search = search_by_silhouette(candidates, cluster, widths)
     best = search.clustering
     if searched is not problem:
         best = attempt(problem, with_k(params, search.k))
@@ -104,7 +117,8 @@ def _starts_from_distances(spec: Spec, problem: Problem) -> bool:
 def _distances(
     spec: Spec, problem: Problem, params: Mapping[str, Any], metric: str | None
 ) -> Distances:
-    x = problem.joined().x
+    problem = problem.joined()
+    x = problem.x
     if metric is not None and not isinstance(x, np.ndarray):
         raise InputError(f"k_metric applies to observations, not to {problem.kind}.")
     if isinstance(x, Distances):

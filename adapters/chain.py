@@ -61,6 +61,7 @@ class Chain(Method):
                 for param in step.spec.params
             ),
             takes=first.takes,
+            partial_views=first.partial_views,
             leaves_unassigned=second.leaves_unassigned,
             random=first.random or second.random,
             supervised=first.supervised,
@@ -99,6 +100,14 @@ class Chain(Method):
     @property
     def built_in(self) -> bool:
         return all(step.built_in for step in self.steps)
+
+    @property
+    def may_draw(self) -> bool:
+        return any(step.may_draw for step in self.steps)
+
+    def inspected(self) -> Method:
+        embedder = self.embedder.inspected()
+        return self if embedder is self.embedder else Chain(embedder, self.clusterer)
 
     def load(self) -> None:
         for step in self.steps:
@@ -168,17 +177,24 @@ class Chain(Method):
         first = fit_step(self.embedder, problem, first_params)
         if first.embedding is None:
             raise InputError(f"{self.embedder.name} gave no embedding to cluster.")
-        if first.embedding.size == 0:
+        # A user's embedding may leave samples out, which then stay unassigned.
+        embedded = np.flatnonzero(~np.isnan(first.embedding).all(axis=1))
+        if len(embedded) == 0:
             raise RefusalError(f"{self.embedder.name} found no axis in which to cluster.")
-        signs = _signs(first.embedding)
+        signs = _signs(first.embedding[embedded])
         scores = replace(
             as_problem(first.embedding * signs),
             ids=problem.ids,
             shared_stream=problem.shared_stream,
         )
-        second = fit_step(self.clusterer, scores, second_params)
+        complete = len(embedded) == len(scores.x)
+        second = fit_step(
+            self.clusterer, scores if complete else scores.take_rows(embedded), second_params
+        )
         if second.labels is None:
             raise InputError(f"{self.clusterer.name} gave no labels. Does it lack k?")
+        labels = np.zeros(len(scores.x), np.int64)
+        labels[embedded] = second.labels
         components = {
             _prefix(self.embedder) + name: _turned(value, signs)
             if self.embedder.spec.shapes.get(name) is Shape.EMBEDDING
@@ -188,6 +204,7 @@ class Chain(Method):
         project = first.transformer and partial(_projected, first.transformer, signs)
         return replace(
             second,
+            labels=labels,
             embedding=scores.numbers,
             values=components | {**second.values},
             warnings=first.warnings + second.warnings,

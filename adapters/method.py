@@ -1,12 +1,11 @@
 """The method interface, and its implementation for functions that run in this process."""
 
 import inspect
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,7 +14,9 @@ from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import Spec
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
+from omiparity.core.global_seed import global_seed
 from omiparity.core.stopwatch import timed
+from omiparity.core.thread_warnings import recorded_warnings
 
 _OUR_FOLDER = Path(__file__).resolve().parent
 
@@ -51,6 +52,15 @@ class Method(ABC):
         """Whether it is part of omiparity, and not a user's or a plug-in's, whatever its name."""
         files = self.files
         return bool(files) and all(file.resolve().is_relative_to(_OUR_FOLDER) for file in files)
+
+    @property
+    def may_draw(self) -> bool:
+        """Whether it keeps a given seed. Others' code may be random without saying so."""
+        return self.spec.random
+
+    def inspected(self) -> "Method":
+        """The method, with what only R can tell about its function added to `spec`."""
+        return self
 
     def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Check the `given` parameters and add the defaults."""
@@ -100,6 +110,10 @@ class PythonMethod(Method):
     def files(self) -> tuple[Path, ...]:
         return source_files(self.function)
 
+    @cached_property
+    def _is_ours(self) -> bool:
+        return self.built_in
+
     def load(self) -> None:
         for module in self.imports:
             import_module(module)
@@ -110,8 +124,9 @@ class PythonMethod(Method):
         self.load()
         call = partial(self.function, problem, **params)
         if self.engine != "py":
-            return run_foreign(self.name, call)
-        fit = _timed(call)
+            return run_foreign(self.name, call, problem.random_state)
+        with global_seed(None if self._is_ours else problem.random_state):
+            fit = _timed(call)
         if not self.spec.random:
             return fit
         return replace(fit, next_runif=deepcopy(problem.stream).runif(1)[0])
@@ -125,18 +140,16 @@ def source_files(function: Callable[..., Any]) -> tuple[Path, ...]:
     return (Path(file),) if file else ()
 
 
-def run_foreign(owner: str, call: Callable[[], Fit]) -> Fit:
-    """Time others' code, keep its warnings, and take its ``ValueError`` for a refusal."""
-    # Only others' code warns this way, and catch_warnings is not safe in threads.
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+def run_foreign(owner: str, call: Callable[[], Fit], seed: int | None) -> Fit:
+    """Seed and time others' code, keep its warnings, and take its ``ValueError`` for a refusal."""
+    with recorded_warnings() as caught, global_seed(seed):
         try:
             fit = _timed(call)
         except InputError:
             raise
         except ValueError as error:
             raise RefusalError(f"{owner}: {error}") from error
-    return replace(fit, warnings=(*fit.warnings, *(str(one.message) for one in caught)))
+    return replace(fit, warnings=(*fit.warnings, *caught))
 
 
 def _timed(call: Callable[[], Fit]) -> Fit:

@@ -48,13 +48,13 @@ def _plugged_in() -> dict[str, Method]:
     for entry in entry_points(group="omiparity.methods"):
         try:
             given = entry.load()
-        except Exception as error:  # one broken package must not hide every other method
+            if callable(given):
+                found[entry.name] = PythonFunction(given)
+            else:
+                found |= {method.name: method for method in given}
+        # One broken package must not hide every other method, nor end the run as a success.
+        except (Exception, SystemExit) as error:
             warn(f"The method {entry.name!r} could not be loaded: {error!r}", stacklevel=2)
-            continue
-        if callable(given):
-            found[entry.name] = PythonFunction(given)
-        else:
-            found |= {method.name: method for method in given}
     return found
 
 

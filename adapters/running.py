@@ -23,12 +23,13 @@ def fit_problem(
     time_limit: float | None = None,
 ) -> Fit:
     """As ``op.fit``, for input that is converted already."""
+    method = method.inspected()
     problem = problem.for_method(method.spec, method.name)
     params = _resolved(method, problem.in_row_order(given))
     seed = method.default_seed() if seed is None else checked_seed(seed)
-    if not method.spec.random:
+    if not method.may_draw:
         seed = None
-    elif seed is None:
+    elif seed is None and method.spec.random:
         seed = secrets.randbelow(R_INTEGER_MAX)
     problem = replace(problem, seed=seed)
     problem.check(method.spec, method.name)

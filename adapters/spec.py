@@ -15,6 +15,11 @@ from omiparity.core.errors import InputError, unknown_name
 R_INTEGER_MAX = 2**31 - 1
 
 
+def as_seed(random_state: int) -> int:
+    """The R seed that stands for one of numpy's, which go up to 2³² − 1."""
+    return random_state - 2**32 if random_state > R_INTEGER_MAX else random_state
+
+
 class Takes(StrEnum):
     """The kinds of input."""
 

@@ -12,10 +12,9 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from omiparity.adapters.estimators.from_estimator import as_seed
 from omiparity.adapters.fitting import as_method, fit_problem
 from omiparity.adapters.problem import as_problem
-from omiparity.adapters.spec import R_INTEGER_MAX, Gives
+from omiparity.adapters.spec import R_INTEGER_MAX, Gives, as_seed
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.errors import InputError
 

@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 from omiparity.adapters.method import Method, PythonMethod
 from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.spec import DIMS, R_INTEGER_MAX, Gives, K, Spec, Takes
+from omiparity.adapters.spec import DIMS, Gives, K, Spec, Takes, as_seed
 from omiparity.core.arrays import Floats, Ints, as_floats
 from omiparity.core.errors import InputError, unknown_name
 from omiparity.core.fit import Fit
@@ -25,11 +25,6 @@ from omiparity.core.precomputed import Distances
 _PRECOMPUTED = dict.fromkeys(("metric", "dissimilarity"), Takes.DISTANCES) | dict.fromkeys(
     ("kernel", "affinity"), Takes.KERNEL
 )
-
-
-def as_seed(random_state: int) -> int:
-    """The R seed that stands for one of numpy's, which go up to 2³² − 1."""
-    return random_state - 2**32 if random_state > R_INTEGER_MAX else random_state
 
 
 @dataclass(frozen=True)
@@ -71,6 +66,10 @@ class EstimatorMethod(Method):
     @property
     def name(self) -> str:
         return type(self.estimator).__name__
+
+    @property
+    def may_draw(self) -> bool:
+        return True
 
     def _named(self, leaf: str) -> dict[str, Any]:
         """The parameters called `leaf`, at any depth."""

@@ -15,14 +15,22 @@ from typing import Any
 
 from omiparity.adapters.method import run_foreign, source_files
 from omiparity.adapters.problem import Problem
-from omiparity.adapters.spec import Spec
-from omiparity.adapters.users.method import UserMethod, VectorProblem, undeclared_spec
+from omiparity.adapters.spec import Spec, as_seed
+from omiparity.adapters.users.method import (
+    VIEWS_PARAMETER,
+    UserMethod,
+    VectorProblem,
+    undeclared_spec,
+    view_tables,
+)
 from omiparity.adapters.users.results import as_returned
 from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
+from omiparity.core.views import Views
 
 _LIBRARY_FOLDERS = ("stdlib", "purelib", "platlib")
+_SEED_PARAMETERS = ("seed", "random_state")
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,7 @@ def _run(path: Path, source: bytes) -> ModuleType:
 
 @dataclass(frozen=True)
 class PythonFunction(UserMethod):
-    """``function(x, **params)``. It also gets ``seed``, if its signature names one."""
+    """``function(x, **params)``. It also gets ``seed`` or ``random_state``, if it names one."""
 
     target: Callable[..., Any] | Located
     engine = "user"
@@ -74,11 +82,24 @@ class PythonFunction(UserMethod):
     @cached_property
     def spec(self) -> Spec:  # type: ignore[override]
         """Found on first use, since it runs the user's module."""
-        random = "seed" in (_parameters(self.function) or ())
+        names = list(_parameters(self.function) or ())
         name = str(self.target)
         if not isinstance(self.target, Located):
             name = getattr(self._unwrapped, "__name__", type(self.target).__name__)
-        return undeclared_spec(name, random=random)
+        return undeclared_spec(
+            name,
+            random=any(one in names for one in _SEED_PARAMETERS),
+            views=names[:1] == [VIEWS_PARAMETER],
+        )
+
+    @property
+    def may_draw(self) -> bool:
+        return True
+
+    def default_seed(self) -> int | None:
+        declared = _parameters(self.function) or {}
+        default = getattr(declared.get("random_state"), "default", None)
+        return as_seed(default) if isinstance(default, int) and "seed" not in declared else None
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -116,15 +137,18 @@ class PythonFunction(UserMethod):
                 raise unknown_name(f"parameter of {self.name}:", name, list(declared)[1:])
         for one in list(declared.values())[1:]:
             named = one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
-            if named and one.default is one.empty and one.name not in (*params, "seed"):
+            if named and one.default is one.empty and one.name not in (*params, *_SEED_PARAMETERS):
                 raise InputError(f"{self.name} needs the parameter {one.name!r}.")
 
     def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit:
         if time_limit is not None:
             raise InputError(f"time_limit applies to R functions, and {self.name} is not one.")
         function, x, params = self.function, port_input(problem), deepcopy(params)
-        if self.spec.random:
+        declared = _parameters(function) or {}
+        if "seed" in declared:
             params["seed"] = problem.seed
+        if "random_state" in declared:
+            params.setdefault("random_state", problem.random_state)
 
         def call() -> Fit:
             try:
@@ -136,7 +160,7 @@ class PythonFunction(UserMethod):
             except BaseException as error:  # such as a panic in Rust, which callers would not catch
                 raise RuntimeError(f"{type(error).__name__}: {error}") from error
 
-        return run_foreign(self.name, call)
+        return run_foreign(self.name, call, problem.random_state)
 
 
 def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter] | None:
@@ -152,7 +176,9 @@ def is_installed(file: str) -> bool:
 
 
 def port_input(problem: Problem) -> Any:
-    """A fresh array. Distances and kernels are square matrices."""
+    """A fresh array, or a table for each view. Distances and kernels are square matrices."""
+    if isinstance(problem.x, Views):
+        return view_tables(problem.x)
     if isinstance(problem.x, Distances):
         return problem.x.square()
     return (

@@ -2,14 +2,22 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import Gives, Spec, Takes
 from omiparity.adapters.users.results import interpreted
+from omiparity.adapters.users.rows import Rows
 from omiparity.core.fit import Fit
+from omiparity.core.precomputed import Kernel
+from omiparity.core.views import Views
+
+VIEWS_PARAMETER = "views"  # a first parameter of this name gets the views apart
 
 
 class VectorProblem(Problem):
@@ -41,20 +49,53 @@ class UserMethod(Method):
 
     def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
         params = {**params} if problem.y is None else {"y": problem.y, **params}
+        problem = self.input_of(problem)
         fit = self._call(problem, params, time_limit)
-        return fit if self.raw else interpreted(fit, len(problem.x), problem.ids)
+        return fit if self.raw else interpreted(fit, self._rows(problem))
+
+    def input_of(self, problem: Problem) -> Problem:
+        """The problem as the function gets it. For ``views``, a lone matrix is the view ``x``."""
+        problem = problem.for_method(self.spec, self.name)
+        return replace(problem, x=problem.views) if self.spec.partial_views else problem
+
+    def _rows(self, problem: Problem) -> Rows:
+        n, views = len(problem.x), problem.x.parts if isinstance(problem.x, Views) else {}
+        return Rows(
+            n,
+            problem.ids,
+            sees_ids=self.runs_in_r or bool(views),
+            first=1 if self.runs_in_r else 0,
+            ordered=not views or len(next(iter(views.values())).rows) == n,
+        )
 
     @abstractmethod
     def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit: ...
 
 
-def undeclared_spec(name: str, *, random: bool) -> Spec:
+def undeclared_spec(name: str, *, random: bool, views: bool = False) -> Spec:
+    matrices = (Takes.OBSERVATIONS, Takes.DISTANCES, Takes.KERNEL)
     return Spec(
         name=name,
         summary="A user's function",
         gives=Gives.VALUES,
-        takes=(Takes.OBSERVATIONS, Takes.DISTANCES, Takes.KERNEL),
+        takes=(Takes.VIEWS, Takes.KERNEL) if views else matrices,
+        partial_views=views,
         leaves_unassigned=True,
         random=random,
         finite=False,
     )
+
+
+def view_tables(views: Views) -> dict[str, pd.DataFrame]:
+    """A fresh table for each view. Samples that two views share are in the same order in both."""
+    samples = pd.RangeIndex(views.n) if views.ids is None else pd.Index(views.ids)
+    tables = {}
+    for name, view in views.parts.items():
+        order = np.argsort(view.rows)
+        index, numbers = samples[view.rows[order]], view.numbers[order]
+        if isinstance(view.data, Kernel):
+            tables[name] = pd.DataFrame(numbers[:, order], index, index.copy(), copy=False)
+        else:
+            features = None if view.features is None else view.features.copy()
+            tables[name] = pd.DataFrame(numbers, index, features, copy=False)
+    return tables

@@ -1,18 +1,22 @@
 """What a user's function returned, as a ``Fit``."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_scalar
 
-from omiparity.core.arrays import Floats, Ids, Ints, as_floats, names_rows, rows_by_id
+from omiparity.adapters.users.rows import Rows
+from omiparity.core.arrays import Floats, Ints, as_floats
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 
 BARE = "value"  # the field of a result that is not a named list
 LABEL_NAMES = ("labels", "cluster", "clustering")
+_TABLES = (pd.Series, pd.DataFrame)
 
 
 def python_name(name: object) -> str:
@@ -46,47 +50,137 @@ def as_returned(result: Any) -> Fit:
     return Fit(values=values)
 
 
-def interpreted(fit: Fit, n: int, ids: Ids | None = None) -> Fit:
-    """Find the labels and the embedding of `n` rows among the components."""
-    values = fit.fields()
-    if isinstance(table := values.get(BARE), pd.DataFrame) and set(LABEL_NAMES) & set(table):
-        named = (name for name in table if ids and set(table[name].astype(str)) == set(ids))
-        table = table.set_index(column) if (column := next(named, None)) else table
-        values = {str(name): column_values for name, column_values in table.items()}
-    for key in values.keys() & {*LABEL_NAMES, "embedding", BARE}:
-        if names_rows(values[key], ids):  # rows that come back with their names may be sorted
-            values[key] = rows_by_id(values[key], ids, f"The function's {key!r}")
+def interpreted(fit: Fit, rows: Rows) -> Fit:
+    """Find the labels and the embedding among the components, and put them in the `rows`' order.
+
+    A row that the answer leaves out has the label 0, and NaN in an embedding.
+    """
+    values = _components(fit, rows)
     labels = embedding = None
     name = next((name for name in LABEL_NAMES if name in values), None)
-    if name and (labels := _labels(values.pop(name), n)) is None:
-        raise InputError(f"The function's {name!r} must name a cluster for each of {n} rows.")
-    if "embedding" in values and (embedding := _embedding(values.pop("embedding"), n)) is None:
-        raise InputError(f"The function's 'embedding' must be a matrix of numbers with {n} rows.")
-    if list(values) == [BARE] and labels is None and embedding is None:
-        labels = _labels(values[BARE], n)
-        embedding = _embedding(values[BARE], n) if labels is None else None
-        values = values if labels is None and embedding is None else {}
-    return replace(fit, labels=labels, embedding=embedding, values=values)
+    if name:
+        what = f"The function's {name!r}"
+        if (labels := _labels(values.pop(name), rows, what)) is None:
+            raise InputError(
+                f"{what} must name a cluster for each of {rows.n} rows: a whole number or text, "
+                "or NaN, None, NA or -1 for none."
+            )
+    if "embedding" in values:
+        embedding = _embedding(values.pop("embedding"), rows, "The function's 'embedding'")
+        if embedding is None:
+            raise InputError(
+                f"The function's 'embedding' must be a matrix of numbers with {rows.n} rows."
+            )
+    if list(values) != [BARE] or labels is not None or embedding is not None:
+        return replace(fit, labels=labels, embedding=embedding, values=values)
+    bare, what = values[BARE], "The function's result"
+    if not _may_be_by_row(bare, rows):
+        return replace(fit, values=values)
+    if (labels := _labels(bare, rows, what)) is not None:
+        return replace(fit, labels=labels, values={})
+    with suppress(InputError):  # numbers of something other than the rows, such as the features
+        embedding = _embedding(bare, rows, what)
+    if embedding is None:
+        return replace(fit, values=values)
+    labels = _from_indicators(embedding)
+    return replace(fit, labels=labels, embedding=embedding, values={}, unnamed_embedding=True)
 
 
-def _labels(value: Any, n: int) -> Ints | None:
-    array = np.asarray(value, dtype=object)
-    if array.shape not in ((n,), (n, 1)) or pd.isna(array).any() or np.ma.is_masked(value):
+def _components(fit: Fit, rows: Rows) -> dict[str, Any]:
+    """The fit's fields, with whatever names its rows as the index of a Series or DataFrame."""
+    values = fit.fields()
+    if fit.method:  # the function returned what op.fit gave it
+        if fit.labels is not None:
+            values["labels"] = pd.Series(np.where(fit.labels == 0, -1, fit.labels), fit.ids)
+        if fit.embedding is not None:
+            values["embedding"] = pd.DataFrame(fit.embedding, fit.ids)
+    if _is_by_id(values, rows):
+        values = {BARE: values}
+    for key in values.keys() & {*LABEL_NAMES, "embedding", BARE}:
+        if isinstance(values[key], Mapping) and all(map(is_scalar, values[key].values())):
+            values[key] = pd.Series(values[key])
+        elif isinstance(values[key], pd.DataFrame):
+            values[key] = _indexed_by_id(values[key], rows)
+    table = values.get(BARE)
+    if isinstance(table, pd.DataFrame) and set(LABEL_NAMES) & set(table):
+        return {str(name): column for name, column in table.items()}
+    return values
+
+
+def _is_by_id(values: Mapping[str, Any], rows: Rows) -> bool:
+    """Whether a mapping goes from identifiers to labels, and not from names to components."""
+    if len(values) < 2 or not all(map(is_scalar, values.values())):
+        return False
+    return bool((rows.by_id(pd.Index(list(values))) >= 0).all())
+
+
+def _indexed_by_id(table: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    """Move a column of identifiers, or the one that ``reset_index`` leaves, to the index."""
+    for name, column in table.items():
+        if table.shape[1] < 2 or name in LABEL_NAMES or column.dtype.kind == "f":
+            continue
+        all_ids = (rows.by_id(pd.Index(column)) >= 0).all()
+        if column.astype(str).is_unique and (all_ids or name == "index"):
+            return table.set_index(name)
+    return table
+
+
+def _may_be_by_row(value: Any, rows: Rows) -> bool:
+    """Whether a result without a name could be labels or an embedding."""
+    is_named = isinstance(value, _TABLES) and value.index.dtype.kind not in "iu"
+    if is_named and (rows.by_id(value.index) >= 0).any():
+        return True
+    shape = _shape(value)
+    return len(shape) in (1, 2) and (shape[0] == rows.n or not rows.ordered)
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    try:
+        return tuple(np.shape(value))
+    except ValueError:  # items of different sizes, such as a tuple of labels and a matrix
+        return ()
+
+
+def _labels(value: Any, rows: Rows, what: str) -> Ints | None:
+    """Clusters from 1, and 0 for none. Numbers that start at 1 or above are kept."""
+    shape = _shape(value)
+    if not shape or shape[1:] not in ((), (1,)):
         return None
-    column = pd.Series(array.ravel()).infer_objects()
-    if column.dtype.kind in "iuf":
-        if (column % 1 != 0).any():
+    items = np.array(value.tolist() if hasattr(value, "tolist") else value, dtype=object).ravel()
+    if not all(map(is_scalar, items)):
+        return None
+    assigned = np.array([not (pd.isna(item) or item in (-1, "-1")) for item in items], bool)
+    clusters = pd.Series(items[assigned]).infer_objects()
+    if clusters.dtype.kind in "iuf":
+        if not (np.isfinite(clusters) & (clusters == clusters.round())).all():
             return None
-        if column.min() >= 1:
-            return column.to_numpy(np.int64, copy=True)
-    elif not all(isinstance(item, str | bool) for item in column):
+    elif pd.api.types.infer_dtype(clusters) not in ("string", "boolean", "empty"):
         return None
-    return pd.factorize(column, sort=True)[0].astype(np.int64) + 1
+    if clusters.dtype.kind in "iuf" and clusters.min() >= 1 and clusters.max() < 2**53:
+        numbers = clusters.to_numpy(np.int64)
+    else:
+        numbers = pd.factorize(clusters, sort=True)[0] + 1
+    labels = np.zeros(rows.n, np.int64)
+    labels[rows.locate(value, what)[assigned]] = numbers
+    return labels
 
 
-def _embedding(value: Any, n: int) -> Floats | None:
+def _embedding(value: Any, rows: Rows, what: str) -> Floats | None:
     try:
         matrix = as_floats(value, "An embedding")
     except InputError:
         return None
-    return matrix.reshape(n, -1) if matrix.ndim in (1, 2) and len(matrix) == n else None
+    if matrix.ndim not in (1, 2):
+        return None
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    embedding = np.full((rows.n, matrix.shape[1]), np.nan)
+    embedding[rows.locate(value if isinstance(value, _TABLES) else matrix, what)] = matrix
+    return embedding
+
+
+def _from_indicators(matrix: Floats) -> Ints | None:
+    """The labels of a one-hot matrix, in which a row without a 1 is unassigned."""
+    ones = np.nan_to_num(matrix)
+    if not (ones.any() and np.isin(ones, (0, 1)).all() and ones.sum(axis=1).max() == 1):
+        return None
+    return np.where(ones.any(axis=1), ones.argmax(axis=1) + 1, 0)

@@ -15,7 +15,7 @@ class Fit:
     Attributes
     ----------
     labels : ndarray of shape (n_rows,) or None
-        Clusters, numbered from 1.
+        Clusters, numbered from 1. A row that is in none has 0.
     embedding : ndarray of shape (n_rows, dims) or None
     values : mapping
         R's components, with ``_`` for an inner dot.
@@ -25,7 +25,7 @@ class Fit:
     params : mapping
         Every parameter, defaults included.
     seed : int or None
-        The seed of a random method. One is drawn if none was given.
+        The seed of a random method, drawn if none was given, or that given to a user's code.
     ids : tuple of str or None
         Row identifiers, if the input had any.
     seconds : float
@@ -38,6 +38,8 @@ class Fit:
         ``"live"``, or ``"recording"`` for a stored answer of R's.
     versions : mapping
         Versions of R and of the R packages that gave the answer.
+    unnamed_embedding : bool
+        Whether `embedding` is a bare result of a user's function, which may mean something else.
     """
 
     labels: Ints | None = None
@@ -53,6 +55,7 @@ class Fit:
     next_runif: float | None = None
     source: str = "live"
     versions: Mapping[str, str] = field(default_factory=dict)
+    unnamed_embedding: bool = False
     predictor: Callable[[Any], Any] | None = None
     transformer: Callable[[Any], Floats] | None = None
 

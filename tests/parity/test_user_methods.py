@@ -28,19 +28,6 @@ def test_a_port_gets_a_fresh_array_and_only_what_was_set():
     assert op.fit(lambda x, seed: {"got": seed}, x, seed=5).values == {"got": 5}
 
 
-@pytest.mark.parametrize(
-    "result", [[0, 0, 1], [-1, -1, 4], ["a", "a", "b"], {"cluster": [1.0, 1, 2]}]
-)
-def test_labels_are_numbered_from_one(result):
-    assert op.fit(lambda x: result, X).labels.tolist() == [1, 1, 2]
-
-
-@pytest.mark.parametrize("labels", [[1, 2], [1, np.nan, 2], [0.5, 1, 2]])
-def test_labels_that_are_none_are_refused(labels):
-    with pytest.raises(op.InputError, match="a cluster for each of 3 rows"):
-        op.fit(lambda x: {"labels": labels}, X)
-
-
 def test_a_panic_is_an_error_like_any_other():
     class PanicException(BaseException):
         pass

@@ -1,0 +1,213 @@
+"""What a user's function is given, and how its answer is read."""
+
+import random
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import omiparity as op
+
+X = np.array([[0.0, 1.0], [0.5, 1.0], [9.0, 2.0]])
+NAMED = pd.DataFrame(X, ["P-1", "P-2", "3"])
+VIEWS = {
+    "rna": pd.DataFrame({"g": [1.0, 2.0, 9.0]}, list("cab")),
+    "protein": pd.DataFrame({"p": [8.0, 7.0, 3.0]}, list("dbc")),
+}
+
+
+@pytest.mark.parametrize(
+    ("result", "labels"),
+    [
+        ([0, 0, 1], [1, 1, 2]),
+        (["a", "a", "b"], [1, 1, 2]),
+        ([True, True, False], [2, 2, 1]),
+        ({"cluster": [1.0, 1, 2]}, [1, 1, 2]),
+        ([0, -1, 1], [1, 0, 2]),
+        ([-1, -1, 4], [0, 0, 4]),
+        (np.array([0, np.nan, 1]), [1, 0, 2]),
+        (["a", None, "b"], [1, 0, 2]),
+        (["a", np.nan, "b"], [1, 0, 2]),
+        (pd.array([1, pd.NA, 2], "Int64"), [1, 0, 2]),
+        (pd.Categorical(["a", None, "b"]), [1, 0, 2]),
+        (np.ma.masked_array([1, 7, 2], [False, True, False]), [1, 0, 2]),
+        ([-1, -1, -1], [0, 0, 0]),
+        (np.array([[0, 1], [0, 0], [1, 0]]), [2, 0, 1]),
+        ([1e300, 1e300, 1], [2, 2, 1]),
+        ({"P-2": 5, "3": 6}, [0, 5, 6]),
+        ({"labels": {"3": 6, "P-1": 5}}, [5, 0, 6]),
+        (pd.Series([3, 2, 1], ["X3", "P.2", "P.1"]), [1, 2, 3]),
+        (pd.Series([3, 2, 1], ["V1", "V2", "V3"]), [3, 2, 1]),
+        (pd.DataFrame({"patient": ["3", "P-1"], "subtype": ["b", "a"]}), [1, 0, 2]),
+        (pd.DataFrame({"index": [2, 0, 1], "labels": [3, 1, 2]}), [1, 2, 3]),
+        ({"labels": pd.Series([3, 1], [2, 0])}, [1, 0, 3]),
+    ],
+)
+def test_labels_count_from_one_and_unassigned_rows_get_zero(result, labels):
+    assert op.fit(lambda x: result, NAMED).labels.tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("labels", "said"),
+    [
+        ([1, 2], "2 entries for 3 rows"),
+        (pd.Series([1, 2]), "2 entries for 3 rows"),
+        ([0.5, 1, 2], "a cluster for each of 3 rows"),
+        ([np.inf, 1, 2], "a cluster for each of 3 rows"),
+        (pd.Series([1, 2, 3], ["P-1", "P-1", "3"]), "repeats identifiers: P-1"),
+        (pd.Series([1, 2, 3], ["P-1", "P-9", "3"]), "names P-9"),
+        (pd.Series([1, 2, 3], ["s3", "s1", "s2"]), "names s3"),
+    ],
+)
+def test_labels_that_cannot_be_read_are_refused(labels, said):
+    with pytest.raises(op.InputError, match=said):
+        op.fit(lambda x: {"labels": labels}, NAMED)
+
+
+def test_a_tuple_of_results_is_kept_as_it_is():
+    fit = op.fit(lambda x: (x[:, 0] > 1, x, 3), X)
+    assert fit.labels is None
+    assert len(fit.values["value"]) == 3
+
+
+@given(
+    order=st.permutations(range(6)),
+    ids=st.one_of(st.none(), st.just(list("uvwxyz")), st.just([1, 2, 3, 4, 5, 6])),
+    form=st.sampled_from(["series", "column", "table"]),
+)
+def test_a_sorted_answer_goes_back_to_its_rows(order, ids, form):
+    def method(x):
+        table = pd.DataFrame({"labels": x[:, 0], "other": 0.5}).iloc[order]
+        forms = {"series": table["labels"], "column": table[["labels"]], "table": table}
+        return forms[form]
+
+    def by_views(views):
+        return {"labels": views["x"].iloc[order, 0], "embedding": views["x"].iloc[order]}
+
+    x = np.arange(1.0, 7.0)
+    x = x if ids is None else pd.DataFrame(x, ids)
+    assert op.fit(method, x).labels.tolist() == [1, 2, 3, 4, 5, 6]
+    fit = op.fit(by_views, x)
+    assert fit.labels.tolist() == fit.embedding[:, 0].tolist() == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_fit_that_is_passed_on_keeps_its_unassigned_rows():
+    def method(views):
+        return op.fit(lambda x: [-1, 1, 2], views["x"].iloc[::-1])
+
+    assert op.fit(method, NAMED).labels.tolist() == [2, 1, 0]
+
+
+def test_views_come_apart_with_their_own_samples():
+    seen = {}
+
+    def method(views):
+        seen.update({name: view.copy() for name, view in views.items()})
+        views["rna"].iloc[:] = 0
+        return pd.Series({"d": 4, "a": 1, "b": 2})
+
+    fit = op.fit(method, VIEWS)
+    assert dict(zip(fit.ids, fit.labels, strict=True)) == {"a": 1, "b": 2, "c": 0, "d": 4}
+    assert not fit.warnings
+    pd.testing.assert_frame_equal(seen["rna"], VIEWS["rna"])
+    pd.testing.assert_frame_equal(seen["protein"], VIEWS["protein"].loc[list("cbd")])
+    assert VIEWS["rna"]["g"].tolist() == [1, 2, 9]
+    assert op.fit(lambda x: [1, 2], VIEWS).ids == ("c", "b")
+
+
+@pytest.mark.parametrize("n", [2, 4])
+def test_views_of_different_samples_cannot_be_answered_by_position(n):
+    with pytest.raises(op.InputError, match="under their identifiers"):
+        op.fit(lambda views: [1] * n, VIEWS)
+
+
+def test_a_kernel_view_is_a_square_table():
+    kernel = op.Kernel(np.array([[1.0, 0.5], [0.5, 2.0]]), ["b", "a"])
+    fit = op.fit(lambda views: {"k": views["k"]}, {"rna": VIEWS["rna"], "k": kernel})
+    assert fit.values["k"].to_dict() == {"a": {"a": 2, "b": 0.5}, "b": {"a": 0.5, "b": 1}}
+
+
+def mean_rank(views, k):
+    ranks = pd.concat([view.mean(axis=1).rank(pct=True) for view in views.values()], axis=1)
+    return pd.qcut(ranks.mean(axis=1).sort_values(), k, labels=False)
+
+
+def test_views_reach_stability_the_choice_of_k_and_chains():
+    acc = op.datasets.load("acc")
+    n = len({name for view in acc.views.values() for name in view.index})
+    found = op.stability(mean_rank, acc, k=2, seed=1, n_subsamples=3)
+    assert found.refits.shape == (3, n)
+    assert found.mean > 0.8
+    assert len(op.fit(mean_rank, acc, k="auto", k_max=3).labels) == n
+    chain = op.fit((lambda views: {"embedding": views["rna"]}, "py:hclust"), VIEWS, k=2)
+    assert dict(zip(chain.ids, chain.labels, strict=True)) == {"c": 1, "a": 1, "b": 2, "d": 0}
+
+
+def draws(x):
+    return {"drawn": [random.random(), np.random.rand(), np.random.default_rng().random()]}
+
+
+def test_a_seed_reaches_the_global_generators_and_leaves_them_as_they_were():
+    before = random.getstate(), np.random.get_state()[1].tolist()
+    first, again, other = (op.fit(draws, X, seed=seed).values["drawn"] for seed in (1, 1, -2))
+    assert first == again
+    assert first[:2] == [random.Random(1).random(), np.random.RandomState(1).rand()]
+    assert not set(first) & set(other)
+    assert (random.getstate(), np.random.get_state()[1].tolist()) == before
+    assert np.random.default_rng().random() != np.random.default_rng().random()
+
+
+def test_without_a_seed_the_callers_own_seeding_holds():
+    random.seed(7)
+    assert op.fit(draws, X).values["drawn"][0] == random.Random(7).random()
+
+
+def test_random_state_gets_the_seed():
+    def method(x, random_state=3):
+        return {"got": random_state}
+
+    assert op.fit(method, X, seed=5).values == {"got": 5}
+    assert op.fit(method, X).values == {"got": 3}
+    assert op.fit(method, X, seed=5, random_state=8).values == {"got": 8}
+
+
+def test_torch_is_seeded_even_if_the_function_imports_it(tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("seeds = []\nmanual_seed = seeds.append\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    try:
+        for seed in (4, 5):
+            fit = op.fit(lambda x: {"seeds": __import__("torch").seeds}, X, seed=seed)
+    finally:
+        del sys.modules["torch"]
+    assert fit.values["seeds"] == [4, 5]
+
+
+def test_threads_keep_their_own_warnings():
+    all_inside, first_left = threading.Barrier(3, timeout=30), threading.Event()
+
+    def method(x, name):
+        all_inside.wait()
+        all_inside.wait()
+        if name == "second":
+            first_left.wait(30)
+        warnings.warn(name, stacklevel=1)
+        return [1, 1, 2]
+
+    with warnings.catch_warnings(record=True) as shown, ThreadPoolExecutor(2) as pool:
+        warnings.simplefilter("always")
+        first, second = (pool.submit(op.fit, method, X, name=one) for one in ("first", "second"))
+        all_inside.wait()
+        warnings.warn("meanwhile", stacklevel=1)
+        all_inside.wait()
+        assert first.result().warnings == ("first",)
+        first_left.set()
+        assert second.result().warnings == ("second",)
+        warnings.warn("later", stacklevel=1)
+    assert [str(one.message) for one in shown] == ["meanwhile", "later"]
