@@ -1,8 +1,10 @@
 """Where R is: a private conda-forge environment, or the R that the user already has."""
 
 import os
+import re
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +13,7 @@ from platformdirs import user_cache_path
 
 from omiparity.core import worker_loop
 from omiparity.core.errors import RUnavailableError, unknown_name
+from omiparity.core.process import require_posix
 
 DEFAULT_VERSION = "4.5"
 OLDER_VERSION = "4.3"
@@ -34,17 +37,42 @@ class Environment:
         """The command that runs `script` under this R's Python, and R's own options after it."""
         scripts = [str(script), worker_loop.__file__]
         if self.prefix is None:
-            # .Renviron may name the user's libraries; a profile could change R's answers.
+            # A profile could change R's answers. The worker takes only the libraries from it.
             return [sys.executable, "-P", *scripts, "--no-init-file", "--no-site-file"]
+        if old := self.moved_from():
+            raise RUnavailableError(
+                f"R {self.name} was installed in {old}, and does not run in {self.prefix}. "
+                "Run `omiparity r install`, which repairs it."
+            )
         return [str(self.prefix / "bin" / "python"), "-I", *scripts, "--vanilla"]
+
+    def moved_from(self) -> Path | None:
+        """Where a private R was installed, if it is now elsewhere. Its files hold that path."""
+        if self.prefix is None or not (launcher := self.prefix / "lib/R/bin/R").exists():
+            return None
+        # The line after R_HOME_DIR has the path in double quotes, whatever it holds.
+        found = re.search(rb'"\$\{R_HOME_DIR\}" = "(.*)/lib/R"', launcher.read_bytes())
+        original = Path(os.fsdecode(found[1])) if found else self.prefix
+        return None if original.resolve() == self.prefix.resolve() else original
+
+    def how_to_add(self, packages: Sequence[str]) -> str:
+        """Advice for a user whose R lacks `packages`."""
+        if self.prefix is not None:
+            options = " ".join(f"--package {package}" for package in packages)
+            return f"Run `omiparity r install {options}`."
+        names = ", ".join(f'"{package}"' for package in packages)
+        return (
+            f'In your R, run `install.packages("BiocManager"); BiocManager::install(c({names}))`, '
+            "which looks in both CRAN and Bioconductor."
+        )
 
     def variables(self) -> dict[str, str]:
         """The environment variables of that command."""
         variables = os.environ | {"LANGUAGE": "en"}
         if self.prefix is None:
-            return variables
+            return variables | {"OMIPARITY_OWN_R": "1"}
         # Packages that were built for another R would crash this one.
-        foreign = ("R_", "RPY2_", "LD_LIBRARY_PATH")
+        foreign = ("R_", "RPY2_", "LD_LIBRARY_PATH", "DYLD_", "OMIPARITY_OWN_R")
         variables = {name: text for name, text in variables.items() if not name.startswith(foreign)}
         return variables | {
             "PATH": f"{self.prefix / 'bin'}{os.pathsep}{variables.get('PATH', os.defpath)}",
@@ -67,7 +95,7 @@ def private_prefix(version: str) -> Path:
 
 
 def private_library(version: str) -> Path:
-    """Packages from CRAN stand apart, since adding one from conda-forge rebuilds the prefix."""
+    """Packages built from source stand apart, since one from conda-forge rebuilds the prefix."""
     return home() / f"cran-{version}"
 
 
@@ -85,6 +113,10 @@ def installed_environments() -> list[Environment]:
 
 def candidate_environments(name: str | None = None) -> list[Environment]:
     """The Rs to try: the one that `name` or ``OMIPARITY_R`` picks, or else all."""
+    try:
+        require_posix()
+    except OSError as error:
+        raise RUnavailableError(str(error)) from None
     name = name or os.environ.get("OMIPARITY_R")
     if name and name not in (*VERSIONS, SYSTEM):
         raise unknown_name("R environment", name, (*VERSIONS, SYSTEM))

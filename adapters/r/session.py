@@ -270,10 +270,8 @@ def session_for(packages: Sequence[str] = (), environment: str | None = None) ->
             return session
     installed = session_of(candidates[0]).description.packages
     absent = [package for package in packages if package not in installed]
-    remedy = "omiparity r install " + " ".join(f"--package {package}" for package in absent)
-    if candidates[0].prefix is None:
-        remedy = "; ".join(f'install.packages("{package}")' for package in absent)
-    raise RUnavailableError(f"R lacks the package {listing(absent)}. Run `{remedy}`.")
+    remedy = candidates[0].how_to_add(absent)
+    raise RUnavailableError(f"R lacks the package {listing(absent)}. {remedy}")
 
 
 def start_r(*, every: bool = False) -> None:

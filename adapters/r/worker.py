@@ -130,6 +130,8 @@ def start_r(
     callbacks.consolewrite_print = callbacks.consolewrite_warnerror = sys.stderr.write
     embedded.set_initoptions(["R", "--quiet", "--no-save", "--no-restore", *options])
     rinterface.initr(interactive=False)
+    if os.environ.pop("OMIPARITY_OWN_R", None):
+        rinterface.evalr(Path(__file__).with_name("own_libraries.R").read_text(encoding="utf-8"))
     converter = Converter(rinterface)
     sources = [Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _R_SOURCES]
     # Under base, so that nothing which a call defines or attaches masks what this code uses.

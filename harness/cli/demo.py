@@ -18,7 +18,6 @@ STUDY = Path(__file__).parents[1] / "study" / "demo.toml"
 def command(out: Path, install: bool, as_json: bool) -> None:
     """Run six methods on the TCGA adrenocortical cohort, check them against R, and report."""
     from omiparity.adapters.r.environments import (
-        DEFAULT_VERSION,
         HOW_TO_GET_R,
         installed_environments,
     )
@@ -29,7 +28,7 @@ def command(out: Path, install: bool, as_json: bool) -> None:
     question = "The parity checks need R. Download a private one (about 400 MB)?"
     at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
     if not has_r and (install or (at_terminal and click.confirm(question, err=True))):
-        install_r(DEFAULT_VERSION)
+        install_r()
         has_r = True
     if not has_r:
         say(f"Running the Python side only: parity is not checked. {HOW_TO_GET_R}")

@@ -1,41 +1,36 @@
 """``omiparity r``: install R, and show what it can run."""
 
-import re
+import os
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from omiparity.cli._options import json_option
 from omiparity.cli._output import print_json, print_table, say
-from omiparity.core.errors import RUnavailableError
+from omiparity.core.errors import InputError
 
 if TYPE_CHECKING:
+    from omiparity.adapters.r.install import Options
     from omiparity.adapters.r.reference import RMethod
 
 
 @click.group()
 def command() -> None:
-    """Install R, or show the R in use."""
+    """Install or lock R, or show the R in use."""
 
 
-def install_r(version: str) -> None:
-    from omiparity.adapters.r.environments import private_prefix
-    from omiparity.adapters.r.install import install_environment
+def install_r(options: "Options | None" = None, wanted: Sequence[str] = ()) -> None:
+    """Install the private R. Of the `wanted` packages, those that cannot be had are left out."""
+    from omiparity.adapters.r.environments import DEFAULT_VERSION
+    from omiparity.adapters.r.install import Options, install_private_r
 
-    if not private_prefix(version).is_dir():
-        say(f"Installing R {version} from conda-forge (about 400 MB) in {private_prefix(version)}")
-    install_environment(version, show_progress=sys.stderr.isatty())
-    say(f"R {version} is installed.")
-
-
-def _package_names(
-    _: click.Context, __: click.Parameter, names: tuple[str, ...]
-) -> tuple[str, ...]:
-    for name in names:
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.]*", name):
-            raise click.BadParameter(f"{name!r} is not the name of an R package.")
-    return names
+    options = options or Options(say=say, show_progress=sys.stderr.isatty())
+    for reason in install_private_r(wanted, options):
+        say(f"{reason} Its reference stays unavailable; the rest works.")
+    say(f"R {DEFAULT_VERSION} is installed.")
 
 
 @command.command()
@@ -44,46 +39,66 @@ def _package_names(
     "packages",
     multiple=True,
     metavar="NAME",
-    callback=_package_names,
-    help="Add this R package, from conda-forge or else from CRAN. May be repeated.",
+    help="Add NAME or NAME@VERSION, from conda-forge, CRAN or Bioconductor; or "
+    "OWNER/REPOSITORY[/FOLDER][@REF], from GitHub. May be repeated.",
+)
+@click.option(
+    "--lock",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Install exactly what this file of `omiparity r lock` has.",
 )
 @click.option("--cran", metavar="URL", help="The CRAN mirror. By default that of your .Rprofile.")
-@click.option("--no-cran", is_flag=True, help="Leave out what only CRAN has.")
-def install(packages: tuple[str, ...], cran: str | None, no_cran: bool) -> None:
-    """Install a private R with every reference package. Needs neither root nor conda."""
-    from omiparity.adapters.r.cran import add_from_cran
-    from omiparity.adapters.r.environments import DEFAULT_VERSION, OLDER_VERSION, VERSIONS
-    from omiparity.adapters.r.install import PACKAGES, add_from_conda_forge
+@click.option("--bioconductor", metavar="URL", help="The Bioconductor mirror, likewise.")
+@click.option("--github", metavar="URL", default="https://github.com", help="The GitHub server.")
+@click.option("--no-cran", is_flag=True, help="Build nothing from source: use conda-forge alone.")
+@click.option("--offline", is_flag=True, help="Use only what was downloaded before.")
+def install(
+    packages: tuple[str, ...],
+    lock: Path | None,
+    cran: str | None,
+    bioconductor: str | None,
+    github: str,
+    no_cran: bool,
+    offline: bool,
+) -> None:
+    """Install or repair a private R with the reference packages. Needs neither root nor conda."""
+    from omiparity.adapters.r.environments import SYSTEM, Environment
+    from omiparity.adapters.r.install import Options, add_package
+    from omiparity.adapters.r.lock import install_lock
+    from omiparity.adapters.r.package_request import parse_request
+    from omiparity.adapters.r.sources import Mirrors
 
-    only_older = set(PACKAGES[OLDER_VERSION]) - set(PACKAGES[DEFAULT_VERSION])
-    for version in VERSIONS if not packages or only_older & set(packages) else [DEFAULT_VERSION]:
-        install_r(version)
-    wanted = packages or dict.fromkeys(name for one in _references() for name in one.needs)
-    for package in wanted:
-        if package in only_older or _has(package):
-            continue
-        try:
-            if not add_from_conda_forge(
-                DEFAULT_VERSION, package, show_progress=sys.stderr.isatty()
-            ):
-                if no_cran:
-                    raise RUnavailableError(f"{package} was left out: only CRAN may have it.")
-                say(f"Building {package} from CRAN, which may take minutes.")
-                add_from_cran(DEFAULT_VERSION, package, cran)
-            if not _has(package):
-                raise RUnavailableError(f"R has no package {package!r}. Check its capitals.")
-            say(f"{package} is installed.")
-        except RUnavailableError as error:
-            if packages:
-                raise
-            say(f"{error} Its reference stays unavailable; the rest works.")
+    requests = [parse_request(text) for text in packages]
+    if packages and os.environ.get("OMIPARITY_R") == SYSTEM:
+        raise InputError(
+            "OMIPARITY_R=system picks your own R, and this command changes only the private one. "
+            + Environment(SYSTEM).how_to_add([text.partition("@")[0] for text in packages])
+        )
+    options = Options(
+        mirrors=Mirrors(cran, bioconductor, github),
+        build=not no_cran,
+        offline=offline,
+        show_progress=sys.stderr.isatty(),
+        say=say,
+    )
+    if lock:
+        for version in install_lock(lock, options):
+            say(f"R {version} is installed as {lock} has it.")
+    elif requests:
+        install_r(options)
+    else:
+        install_r(options, list(dict.fromkeys(name for one in _references() for name in one.needs)))
+    for request in requests:
+        say(f"{add_package(request, options)} is installed.")
 
 
-def _has(package: str) -> bool:
-    from omiparity.adapters.r.environments import DEFAULT_VERSION, private_environment
-    from omiparity.adapters.r.session import session_of
+@command.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path), default="r-lock.json")
+def lock(file: Path) -> None:
+    """Write down the private R and its packages, for `omiparity r install --lock FILE`."""
+    from omiparity.adapters.r.lock import write_lock
 
-    return package in session_of(private_environment(DEFAULT_VERSION)).description.packages
+    say(f"Locked R {' and '.join(write_lock(file))} in {file}")
 
 
 def _references() -> "list[RMethod]":
@@ -105,6 +120,7 @@ def status(as_json: bool) -> None:
     for environment in installed_environments():
         found = session_of(environment).description
         details = {"version": found.version, "home": found.home, "blas": found.blas}
+        details["platform"] = found.platform
         environments.append({"name": environment.name} | details)
     references = []
     for method in _references():

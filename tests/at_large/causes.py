@@ -380,7 +380,10 @@ def _right_on_plain_data(trial, seed):
     views = trial.case.problem.views
     parts = {name: plain(view, index) for index, (name, view) in enumerate(views.parts.items())}
     problem = replace(trial.case.problem, x=Views(parts, views.ids))
-    control = Trial(trial.method, replace(trial.case, problem=problem))
+    params = dict(trial.case.params)
+    if seed >= 4 and "k" in params:  # clusters of one or two rows tie on any data
+        params["k"] = min(params["k"], max(views.n // 3, 2))
+    control = Trial(trial.method, replace(trial.case, problem=problem, params=params))
     return control.both_answered and control.comparison.passed
 
 
