@@ -1,11 +1,12 @@
 """Read, align, preprocess, generate and bundle data."""
 
 from omiparity.datasets.building import build, load
+from omiparity.datasets.declaration import DatasetSpec
 from omiparity.datasets.generators import generate
 from omiparity.datasets.matching import match_identifiers
 from omiparity.datasets.preprocessing import preprocess
 from omiparity.datasets.readers import read_clinical, read_labels, read_matrix, read_survival
-from omiparity.datasets.spec import DatasetSpec
+from omiparity.datasets.view_files import read_files, read_views
 
 __all__ = [
     "DatasetSpec",
@@ -15,7 +16,9 @@ __all__ = [
     "match_identifiers",
     "preprocess",
     "read_clinical",
+    "read_files",
     "read_labels",
     "read_matrix",
     "read_survival",
+    "read_views",
 ]

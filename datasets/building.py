@@ -13,16 +13,9 @@ from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.core.files import file_sha256
 from omiparity.core.precomputed import Kernel
-from omiparity.datasets.catalogue import BUNDLES, FOLDER, Bundle
-from omiparity.datasets.clinical import settle_clinical, settle_labels
-from omiparity.datasets.generators import GENERATORS, generate
-from omiparity.datasets.identifiers import is_named
-from omiparity.datasets.kernels import kernel_view, read_ids, settle_kernel
-from omiparity.datasets.matching import align
-from omiparity.datasets.matrices import settle_views
-from omiparity.datasets.preprocessing import RappoportShamir, Step, as_step, run_steps
-from omiparity.datasets.sources import read_table
-from omiparity.datasets.spec import (
+from omiparity.datasets.bundles import BUNDLES, FOLDER, Bundle
+from omiparity.datasets.clinical import extract_clinical, extract_labels
+from omiparity.datasets.declaration import (
     TABLES,
     ClassesSpec,
     ClinicalSpec,
@@ -30,17 +23,25 @@ from omiparity.datasets.spec import (
     SurvivalSpec,
     ViewSpec,
 )
-from omiparity.datasets.survival import settle_survival
-from omiparity.datasets.table import Table, naming
+from omiparity.datasets.errors import Part, naming
+from omiparity.datasets.generators import GENERATORS, generate
+from omiparity.datasets.identifiers import is_named
+from omiparity.datasets.kernels import index_kernel, kernel_view, read_ids
+from omiparity.datasets.matching import align
+from omiparity.datasets.matrices import orient_matrices
+from omiparity.datasets.preprocessing import RappoportShamir, Step, as_step, run_steps
+from omiparity.datasets.sources import read_table
+from omiparity.datasets.survival import extract_survival
+from omiparity.datasets.table import Table
 
 # Given a package and the name of one of its data sets, gives the data as pandas objects.
 RLoader = Callable[[str, str], Any]
 
 _DATA = "OMIPARITY_DATA"
 _KINDS: dict[str, tuple[Any, Callable[[Table, Any], None]]] = {
-    "survival": (SurvivalSpec, settle_survival),
-    "clinical": (ClinicalSpec, settle_clinical),
-    "classes": (ClassesSpec, settle_labels),
+    "survival": (SurvivalSpec, extract_survival),
+    "clinical": (ClinicalSpec, extract_clinical),
+    "classes": (ClassesSpec, extract_labels),
 }
 
 
@@ -80,49 +81,51 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
     Dataset
         Every table spells a sample alike, and holds only samples that some view has.
     """
-    shelf = _Shelf(Path(base), load_r, spec.builtin, spec.params)
-    view_specs = spec.views or {name: ViewSpec() for name in shelf.default_views()}
+    sources = _Sources(Path(base), load_r, spec.builtin, spec.params)
+    view_specs = spec.views or {name: ViewSpec() for name in sources.default_views()}
     tables = {}
-    for role, (kind, settle) in _KINDS.items():
-        reading = getattr(spec, role) or (kind() if role in shelf.default_tables() else None)
+    for role, (kind, extract) in _KINDS.items():
+        reading = getattr(spec, role) or (kind() if role in sources.default_tables() else None)
         if reading is not None:
-            tables[role] = shelf.read(reading, role, numeric=False)
-            settle(tables[role], reading)
-    views = {name: shelf.read(view, name, numeric=True) for name, view in view_specs.items()}
+            tables[role] = sources.read(reading, role, numeric=False)
+            extract(tables[role], reading)
+    views = {name: sources.read(view, name, numeric=True) for name, view in view_specs.items()}
     kernels = {
-        name: settle_kernel(views[name], shelf.ids(view), view)
+        name: index_kernel(views[name], sources.ids(view), view)
         for name, view in view_specs.items()
         if view.kernel
     }
     _require_one_size(kernels)
-    settled = [*tables.values(), *(views[name] for name in kernels)]
-    known = [one for t in settled if is_named(t.frame.index) for one in t.frame.index]
+    oriented = [*tables.values(), *(views[name] for name in kernels)]
+    known = [one for t in oriented if is_named(t.frame.index) for one in t.frame.index]
     features = {name: view for name, view in view_specs.items() if not view.kernel}
-    settle_views([(views[name], view) for name, view in features.items()], known)
+    orient_matrices([(views[name], view) for name, view in features.items()], known)
 
-    steps = {name: shelf.steps(name, view, spec.preprocess) for name, view in features.items()}
+    steps = {name: sources.steps(name, view, spec.preprocess) for name, view in features.items()}
     follows_recipe = any(isinstance(s, RappoportShamir) for own in steps.values() for s in own)
     shared = follows_recipe if spec.shared_samples is None else spec.shared_samples
-    labels = {name: f"view {name!r}" for name in views}
-    read = {labels[name]: table for name, table in views.items()} | tables
+    labels = {name: Part("views", name) for name in views}
+    read = {labels[name]: table for name, table in views.items()} | {
+        Part(role): table for role, table in tables.items()
+    }
     frames, said = align(_frames(read), list(labels.values()), shared=shared)
-    notes = [*shelf.notes, *(table.note() for table in read.values() if table.notes), *said]
+    notes = [*sources.notes, *(table.note() for table in read.values() if table.notes), *said]
     prepared = {}
     for name, label in labels.items():
         if name in kernels:
             prepared[name] = kernel_view(kernels[name].matrix, frames[label])
             continue
-        with naming(f"{spec.name}, {label}"):
+        with naming(f"{spec.name}, {label}", label):
             prepared[name], done = run_steps(frames[label], steps[name])
         notes += [f"{label}: {'; '.join(done)}."] * bool(done)
     return Dataset(
         spec.name,
         prepared,
-        survival=frames.get("survival"),
-        clinical=frames.get("clinical"),
-        classes=frames["classes"].iloc[:, 0] if "classes" in frames else None,
+        survival=frames.get(Part("survival")),
+        clinical=frames.get(Part("clinical")),
+        classes=frames[Part("classes")].iloc[:, 0] if "classes" in tables else None,
         notes=tuple(notes),
-        sources=shelf.hashes,
+        sources=sources.hashes,
         kernels=tuple(kernels),
     )
 
@@ -134,7 +137,7 @@ def _require_one_size(kernels: Mapping[str, Kernel]) -> None:
         raise InputError(f"Kernels without identifiers must be of one size, but {shown}.")
 
 
-def _frames(tables: Mapping[str, Table]) -> dict[str, pd.DataFrame]:
+def _frames(tables: Mapping[Part, Table]) -> dict[Part, pd.DataFrame]:
     """Row numbers do identify samples among tables that were all cut from one."""
     if len({table.identity for table in tables.values()}) > 1:
         return {name: table.frame for name, table in tables.items()}
@@ -142,7 +145,7 @@ def _frames(tables: Mapping[str, Table]) -> dict[str, pd.DataFrame]:
 
 
 @dataclass
-class _Shelf:
+class _Sources:
     """Finds each table in a file, an R package, a bundled set or generated data."""
 
     base: Path
@@ -180,7 +183,7 @@ class _Shelf:
         if view.ids is None:
             return None
         path = self._path(view.ids)
-        with naming(view.ids):
+        with naming(view.ids, Part("ids")):
             ids = read_ids(path, view.encoding)
         self.hashes[view.ids] = file_sha256(path)
         return ids
@@ -201,7 +204,8 @@ class _Shelf:
             if name not in generated:
                 raise unknown_name("view" if numeric else "table", name, generated)
             source, origin = generated[name], f"{self.builtin}/{name}"
-        table = read_table(source, spec, numeric=numeric, origin=origin)
+        part = Part("views", name) if numeric else Part(name)
+        table = read_table(source, spec, numeric=numeric, origin=origin, part=part)
         if not spec.origin:
             table.samples = "rows"
         if isinstance(source, Path) and origin not in self.hashes:

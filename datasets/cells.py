@@ -14,12 +14,10 @@ import pyarrow as pa
 
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError
+from omiparity.datasets.formats.tokenizer import Spans
+from omiparity.datasets.missing import is_missing
 from omiparity.datasets.settings import Reading
-from omiparity.datasets.spans import Spans
 
-MISSING = frozenset(
-    ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"]
-)
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.I | re.A)
 _NUMBER_IN_ANY_NOTATION = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?|[-+]?inf", re.I)
 _FRACTION = re.compile(r"[-+−]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
@@ -72,7 +70,7 @@ class Notation:
 
     decimal: str = "."
     thousands: str | None = None
-    missing: frozenset[str] = MISSING
+    missing: frozenset[str] = frozenset()  # beside the usual codes
 
     def number(self, cell: str) -> float | None:
         """The cell's value, NaN if it is missing, or None if it is not a number."""
@@ -85,10 +83,10 @@ class Notation:
                 cell = cell.replace(self.thousands, "")
         if self.decimal == ",":
             if "." in cell:
-                return None
+                return nan if is_missing(cell) else None
             cell = cell.replace(",", ".")
         if not _NUMBER.fullmatch(cell):
-            return None
+            return nan if is_missing(cell) else None
         return nan if float(cell) in self.codes else float(cell)
 
     def each_number(self, cells: Sequence[str]) -> list[float | None]:
@@ -143,7 +141,7 @@ class Notation:
 
 def find_notation(cells: Iterable[tuple[int, str]], sep: str, reading: Reading) -> Notation:
     """Settle the decimal mark from `cells`, each with its line, and ask where ``1,234`` cannot."""
-    missing = MISSING | set(reading.missing)
+    missing = frozenset(reading.missing)
     implied = {".": ",", ",": "."}.get(reading.thousands or "")
     if decimal := reading.decimal or implied:
         return Notation(decimal, reading.thousands, missing)

@@ -9,13 +9,10 @@ import pandas as pd
 from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.datasets.cells import words
 from omiparity.datasets.identifiers import left_out, one_row_each
+from omiparity.datasets.missing import is_missing
 from omiparity.datasets.settings import ClinicalReading, LabelReading
-from omiparity.datasets.table import Table, naming
+from omiparity.datasets.table import Table
 
-# How TCGA, the GDC and cBioPortal say that a value is not known.
-_NOT_KNOWN = re.compile(
-    r"\[(not [a-z ]+|unknown|discrepancy|pending|completed)\]|'?--|not (reported|available)", re.I
-)
 _LABEL_WORDS = frozenset(
     ["cluster", "clusters", "label", "labels", "class", "classes", "subtype", "group"]
 )
@@ -30,13 +27,13 @@ def known_cells(table: Table, column: str) -> list[str]:
     if column not in table.frame.columns:
         raise unknown_name("column", column, table.frame.columns)
     cells = table.cells(column)
-    missing = table.notation.missing.union(filter(_NOT_KNOWN.fullmatch, set(cells)))
+    missing = table.notation.missing.union(filter(is_missing, set(cells)))
     return ["" if cell in missing else cell for cell in cells]
 
 
-def settle_clinical(table: Table, reading: ClinicalReading) -> None:
+def extract_clinical(table: Table, reading: ClinicalReading) -> None:
     """Type each column, and leave one row for each sample."""
-    with naming(table.origin):
+    with table.naming():
         names = [name for name in reading.columns or table.frame.columns if name]
         if "" in table.frame.columns and not reading.columns:
             table.notes.append("columns without a name set aside")
@@ -88,12 +85,11 @@ def _in_one_case(table: Table, name: str, cells: list[str]) -> list[str]:
     return merged
 
 
-def settle_labels(table: Table, reading: LabelReading) -> None:
+def extract_labels(table: Table, reading: LabelReading) -> None:
     """Leave one column of labels, whole numbers or text, and one row for each labelled sample."""
-    with naming(table.origin):
+    with table.naming():
         name = reading.column or _label_column(table.frame.columns.tolist())
         cells = _in_one_case(table, name, known_cells(table, name))
-        cells = ["" if cell.casefold() == "unknown" else cell for cell in cells]
         frame = pd.DataFrame({name: cells}, index=table.frame.index)
         table.notes.append(f"{len(frame):,} rows, labels from column {name!r}")
         frame = without_missing(table, frame, frame[name].to_numpy() != "", "a label")

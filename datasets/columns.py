@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from omiparity.core.errors import InputError, listing, unknown_name
-from omiparity.datasets.cells import MISSING, is_id_name, looks_numeric, words
+from omiparity.datasets.cells import is_id_name, looks_numeric, words
 from omiparity.datasets.identifiers import is_barcode
+from omiparity.datasets.missing import is_missing
 from omiparity.datasets.settings import Reading
 
 # Gives the first cells of the column at a position.
@@ -88,7 +89,7 @@ def _annotations(names: Sequence[str], peek: Peek, kept: list[int]) -> list[str]
 
 
 def _is_text(cells: Sequence[str]) -> bool:
-    present = [cell for cell in cells if cell not in MISSING]
+    present = [cell for cell in cells if not is_missing(cell)]
     return 2 * sum(not looks_numeric(cell) for cell in present) > len(present)
 
 
@@ -106,7 +107,7 @@ def _identifier(names: Sequence[str], peek: Peek, kept: list[int], numeric: bool
         return 2 * len(set(peek(j))) > len(peek(j))
 
     first, *others = kept
-    name, cells = names[first], [cell for cell in peek(first) if cell not in MISSING]
+    name, cells = names[first], [cell for cell in peek(first) if not is_missing(cell)]
     searched = others[:_SEARCHED] + others[_SEARCHED:][-1:]
     named = [j for j in searched if is_id_name(names[j]) and is_varied(j)]
     named = [j for j in named if is_text(j) or not any("." in cell for cell in peek(j))]

@@ -10,7 +10,7 @@ from omiparity.core.errors import InputError, listing
 from omiparity.core.precomputed import Kernel
 from omiparity.datasets.identifiers import as_r_spells, is_named, one_row_each, patient_of
 from omiparity.datasets.settings import Reading
-from omiparity.datasets.table import Table, naming
+from omiparity.datasets.table import Table
 
 ID_FILE = "sample_ids.txt"
 
@@ -32,7 +32,7 @@ def numbered_ids(n: int) -> list[str]:
 def kernel_in(table: Table, ids: list[str] | None) -> Kernel:
     """Check a table as a kernel. Its identifiers are `ids`, or its own, or else None."""
     frame = table.frame
-    with naming(table.origin):
+    with table.naming():
         if frame.shape[0] != frame.shape[1]:
             raise InputError(
                 f"a kernel must be square, but this has {frame.shape[0]:,} rows and "
@@ -64,14 +64,14 @@ def kernel_in(table: Table, ids: list[str] | None) -> Kernel:
         return Kernel(values, ids or own)
 
 
-def settle_kernel(table: Table, ids: list[str] | None, reading: Reading) -> Kernel:
+def index_kernel(table: Table, ids: list[str] | None, reading: Reading) -> Kernel:
     """Check the kernel, and leave in `table` each sample's row of it, to be matched like a view."""
     kernel = kernel_in(table, ids)
     table.notes.append(f"a kernel of {kernel.n:,} samples")
     if kernel.ids is None:
         table.notes.append("no identifiers, so the samples are numbered")
     names = pd.Index(kernel.ids or numbered_ids(kernel.n), name="id")
-    with naming(table.origin):
+    with table.naming():
         table.frame, notes = one_row_each(pd.DataFrame({"row": range(kernel.n)}, names), reading)
     table.notes += notes
     return kernel

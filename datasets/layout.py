@@ -7,9 +7,10 @@ from statistics import mode
 from typing import NamedTuple
 
 from omiparity.core.errors import InputError
-from omiparity.datasets.cells import MISSING, is_id_name, looks_numeric
+from omiparity.datasets.cells import is_id_name, looks_numeric
 from omiparity.datasets.columns import Columns, choose_columns
 from omiparity.datasets.identifiers import is_barcode
+from omiparity.datasets.missing import is_missing
 from omiparity.datasets.settings import Reading
 
 COMMENT_MARKS = ("#", "!")
@@ -144,7 +145,7 @@ class _Grid:
         self.later = later
         self.numeric = []
         for j in range(min(self.width, _COLUMNS_EXAMINED)):
-            cells = [row.cells[j] for row in later if row.cells[j] not in MISSING]
+            cells = [row.cells[j] for row in later if not is_missing(row.cells[j])]
             if 2 * sum(map(looks_numeric, cells)) > len(cells):
                 self.numeric.append(j)
 
@@ -225,7 +226,7 @@ class _Grid:
 
     def _names_over_numbers(self, row: Row) -> int:
         cells = [row.cells[j] for j in self.numeric if j < len(row.cells)]
-        return sum(cell not in MISSING and not looks_numeric(cell) for cell in cells)
+        return sum(not is_missing(cell) and not looks_numeric(cell) for cell in cells)
 
     def _holds_only_names(self, row: Row) -> bool:
         """False for a gene that is called ID, and for a row that gives each column's unit."""

@@ -1,15 +1,17 @@
 """Joins tables by identifier, and accounts for every sample."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from omiparity.core.errors import InputError, listing
 from omiparity.datasets.cells import as_text
+from omiparity.datasets.errors import Part, ReadError, naming
 from omiparity.datasets.identifiers import is_named, left_out, one_row_each, undo_r_spelling
 from omiparity.datasets.settings import Reading
-from omiparity.datasets.table import naming
+
+Name = TypeVar("Name", str, Part)
 
 
 def match_identifiers(
@@ -55,14 +57,15 @@ def match_identifiers(
 
 
 def align(
-    frames: Mapping[str, pd.DataFrame], views: Sequence[str], *, shared: bool = False
-) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    frames: Mapping[Name, pd.DataFrame], views: Sequence[Name], *, shared: bool = False
+) -> tuple[dict[Name, pd.DataFrame], list[str]]:
     """Keep the samples that any of the `views` holds, or if `shared`, that all of them hold."""
     for name, frame in frames.items():
         if len(frames) > 1 and not is_named(frame.index):
-            raise InputError(
+            raise ReadError(
                 f"{name} has no identifiers, only row numbers, and tables are never joined by "
-                "position. Set id_column to the column that identifies its samples."
+                "position. Set id_column to the column that identifies its samples.",
+                part=name if isinstance(name, Part) else None,
             )
     ids = {name: [str(one) for one in frame.index] for name, frame in frames.items()}
     restored = undo_r_spelling(list(ids.values()))
@@ -95,7 +98,7 @@ def align(
     return aligned, notes
 
 
-def _nothing_shared(ids: Mapping[str, Sequence[str]]) -> InputError:
+def _nothing_shared(ids: Mapping[Name, Sequence[str]]) -> InputError:
     shown = "; ".join(f"{name} has {listing(map(repr, held), 3)}" for name, held in ids.items())
     return InputError(
         f"No sample is in all of these tables: {shown}. Identifiers must agree in case and in "

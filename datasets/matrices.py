@@ -10,7 +10,7 @@ import pandas as pd
 from omiparity.core.errors import InputError, listing
 from omiparity.datasets.identifiers import is_barcode, is_named, left_out, match_keys, one_row_each
 from omiparity.datasets.settings import Axis, MatrixReading
-from omiparity.datasets.table import Table, naming
+from omiparity.datasets.table import Table
 
 # An axis, and the reason to believe that the samples are on it.
 Orientation = tuple[Axis, str]
@@ -18,7 +18,9 @@ _AXES: tuple[Axis, Axis] = ("rows", "columns")
 _ASK = "Set samples = 'rows' or samples = 'columns'."
 
 
-def settle_views(views: Sequence[tuple[Table, MatrixReading]], known: Iterable[Any] = ()) -> None:
+def orient_matrices(
+    views: Sequence[tuple[Table, MatrixReading]], known: Iterable[Any] = ()
+) -> None:
     """Give each matrix one row for each sample. `known` are the samples of the other tables."""
     found = {at: way for at, view in enumerate(views) if (way := _evident(*view))}
     samples = match_keys(known)
@@ -37,8 +39,8 @@ def settle_views(views: Sequence[tuple[Table, MatrixReading]], known: Iterable[A
         way = _matched(views[first][0], keys[first], shared)
         found[first] = way or ("rows", "assumed; set samples = 'columns' if not")
     for at, (table, reading) in enumerate(views):
-        with naming(table.origin):
-            _settle(table, reading, found[at])
+        with table.naming():
+            _put_samples_in_rows(table, reading, found[at])
 
 
 def _names(table: Table, axis: Axis) -> "pd.Index[Any]":
@@ -64,14 +66,15 @@ def _evident(table: Table, reading: MatrixReading) -> Orientation | None:
 def _matched(table: Table, keys: dict[Axis, set[str]], samples: set[str]) -> Orientation | None:
     hits = {axis: len(keys[axis] & samples) for axis in _AXES}
     if all(hits.values()) and keys["rows"] != keys["columns"]:
-        raise InputError(
-            f"{table.origin}: {hits['rows']:,} of its row names and {hits['columns']:,} of its "
-            f"column names are in the other tables, so either may be the samples. {_ASK}"
-        )
+        with table.naming():
+            raise InputError(
+                f"{hits['rows']:,} of its row names and {hits['columns']:,} of its "
+                f"column names are in the other tables, so either may be the samples. {_ASK}"
+            )
     return next(((axis, "matched with the other tables") for axis in _AXES if hits[axis]), None)
 
 
-def _settle(table: Table, reading: MatrixReading, orientation: Orientation) -> None:
+def _put_samples_in_rows(table: Table, reading: MatrixReading, orientation: Orientation) -> None:
     axis, reason = orientation
     frame = table.frame if axis == "rows" else table.frame.T
     table.notes.append(f"{len(frame):,} samples in {axis} ({reason}), {frame.shape[1]:,} features")

@@ -13,9 +13,9 @@ from scipy.sparse import csr_array
 
 from omiparity.core.arrays import Ints
 from omiparity.core.errors import InputError, listing
-from omiparity.datasets.lines import lines_of
+from omiparity.datasets.errors import naming
+from omiparity.datasets.formats.lines import lines_of
 from omiparity.datasets.settings import Reading
-from omiparity.datasets.table import naming
 
 _GAF_COLUMNS = 15  # of version 1; version 2 has two more
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from omiparity.datasets.clinical import settle_clinical, settle_labels
+from omiparity.datasets.clinical import extract_clinical, extract_labels
 from omiparity.datasets.identifiers import undo_r_spelling
-from omiparity.datasets.matrices import settle_views
+from omiparity.datasets.matrices import orient_matrices
 from omiparity.datasets.settings import (
     ClinicalReading,
     LabelReading,
@@ -15,7 +15,7 @@ from omiparity.datasets.settings import (
     SurvivalReading,
 )
 from omiparity.datasets.sources import read_table
-from omiparity.datasets.survival import settle_survival
+from omiparity.datasets.survival import extract_survival
 from omiparity.datasets.table import Table
 
 
@@ -43,7 +43,7 @@ def read_matrix(source: Any, *, match: Iterable[Any] = (), **settings: Any) -> p
     reading = MatrixReading.of(settings)
     table = read_table(source, reading, numeric=True)
     known = [str(one) for one in match]
-    settle_views([(table, reading)], known)
+    orient_matrices([(table, reading)], known)
     if known and (restored := undo_r_spelling([known, list(map(str, table.frame.index))])):
         table.frame = table.frame.rename(index=restored)
     return _with_notes(table)
@@ -66,7 +66,7 @@ def read_survival(source: Any, **settings: Any) -> pd.DataFrame:
     """
     reading = SurvivalReading.of(settings)
     table = read_table(source, reading, numeric=False)
-    settle_survival(table, reading)
+    extract_survival(table, reading)
     return _with_notes(table)
 
 
@@ -86,7 +86,7 @@ def read_clinical(source: Any, **settings: Any) -> pd.DataFrame:
     """
     reading = ClinicalReading.of(settings)
     table = read_table(source, reading, numeric=False)
-    settle_clinical(table, reading)
+    extract_clinical(table, reading)
     return _with_notes(table)
 
 
@@ -106,7 +106,7 @@ def read_labels(source: Any, **settings: Any) -> "pd.Series[Any]":
     """
     reading = LabelReading.of(settings)
     table = read_table(source, reading, numeric=False)
-    settle_labels(table, reading)
+    extract_labels(table, reading)
     return _with_notes(table).iloc[:, 0]
 
 

@@ -5,22 +5,30 @@ from pathlib import Path
 from typing import Any
 
 from omiparity.core.errors import InputError
-from omiparity.datasets.containers import READERS, read_object
-from omiparity.datasets.repositories import read_text
+from omiparity.datasets.errors import Part, naming
+from omiparity.datasets.formats.containers import READERS, read_object
+from omiparity.datasets.formats.repositories import read_text
 from omiparity.datasets.settings import Reading
-from omiparity.datasets.table import Table, naming
+from omiparity.datasets.table import Table
 
 
-def read_table(source: Any, reading: Reading, *, numeric: bool, origin: str | None = None) -> Table:
+def read_table(
+    source: Any,
+    reading: Reading,
+    *,
+    numeric: bool,
+    origin: str | None = None,
+    part: Part | None = None,
+) -> Table:
     """Read a path or an object in memory. A `numeric` table holds doubles, and no text."""
     is_path = isinstance(source, str | os.PathLike)
     origin = origin or (os.fspath(source) if is_path else f"The {type(source).__name__}")
-    with naming(origin):
+    with naming(origin, part):
         read = _read_file if is_path else read_object
         table = read(source, reading, numeric=numeric)
         if table.frame.empty:
             raise InputError("it has no rows of data.")
-    table.origin = origin
+    table.origin, table.part = origin, part
     table.identity = (origin, reading.object, reading.sheet, reading.skip, len(table.frame))
     return table
 

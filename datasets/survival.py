@@ -12,7 +12,7 @@ from omiparity.datasets.cells import as_text, words
 from omiparity.datasets.clinical import known_cells, without_missing
 from omiparity.datasets.identifiers import one_row_each
 from omiparity.datasets.settings import SurvivalReading
-from omiparity.datasets.table import Table, naming, numbers_of
+from omiparity.datasets.table import Table, numbers_of
 
 _ENDPOINTS = {
     "os": "overall(?: survival)?",
@@ -53,9 +53,9 @@ _YES_OR_NO = {
 }
 
 
-def settle_survival(table: Table, reading: SurvivalReading) -> None:
+def extract_survival(table: Table, reading: SurvivalReading) -> None:
     """Leave the columns ``time`` and ``event``, and one row for each patient who has both."""
-    with naming(table.origin):
+    with table.naming():
         table.notes.append(f"{len(table.frame):,} rows")
         times, event_column = _endpoint(table, reading)
         if len(times) == 1 and event_column:

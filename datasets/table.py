@@ -1,7 +1,7 @@
 """A table as its source holds it, made from cells of text or from typed columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,10 +14,11 @@ from omiparity.core.errors import InputError
 from omiparity.core.memory import require_values_fit
 from omiparity.datasets.cells import Notation, as_text, find_notation, is_id_name, looks_numeric
 from omiparity.datasets.columns import choose_columns
+from omiparity.datasets.errors import Part, naming
+from omiparity.datasets.formats.tokenizer import split_grid
 from omiparity.datasets.identifiers import ROW_NUMBER, is_named
 from omiparity.datasets.layout import Layout, Row
 from omiparity.datasets.settings import Axis, Reading
-from omiparity.datasets.spans import split_grid
 
 HEAD_ROWS = 200
 # A cell held as a Python string takes about this many times a double's memory.
@@ -38,6 +39,8 @@ class Table:
         Where the samples are, if the format says.
     origin : str
         The source's name in messages.
+    part : Part or None
+        What it is in a data set.
     identity : tuple
         Equal for tables whose rows are the same rows of the same source.
     """
@@ -48,6 +51,7 @@ class Table:
     lines: Sequence[int] = ()
     samples: Axis | None = None
     origin: str = ""
+    part: Part | None = None
     identity: tuple[Any, ...] = ()
 
     def place(self, row: int, column: object) -> str:
@@ -62,6 +66,10 @@ class Table:
             )
         return list(map(self.notation.text, values.tolist()))
 
+    def naming(self) -> AbstractContextManager[None]:
+        """Say in any ``InputError`` that it is about this table."""
+        return naming(self.origin, self.part)
+
     def note(self) -> str:
         return f"{self.origin}: {'; '.join(self.notes)}."
 
@@ -72,15 +80,6 @@ class Body(NamedTuple):
     ids: list[str]
     lines: list[int]
     values: Any
-
-
-@contextmanager
-def naming(origin: str) -> Iterator[None]:
-    """Start the message of any ``InputError`` with the name of its file."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{origin}: {error}") from None
 
 
 def numbers_of(cells: Sequence[str], notation: Notation, place: Callable[[int], str]) -> Floats:

@@ -28,7 +28,7 @@ def command(
 
     --set gives a generator's parameter, or a file's setting such as encoding=cp1252.
     """
-    from omiparity.datasets.catalogue import BUNDLES
+    from omiparity.datasets.bundles import BUNDLES
     from omiparity.datasets.generators import GENERATORS
 
     if out and (source is None or kind):
@@ -45,7 +45,7 @@ def command(
 
 
 def _list(as_json: bool) -> None:
-    from omiparity.datasets.catalogue import BUNDLES
+    from omiparity.datasets.bundles import BUNDLES
     from omiparity.datasets.generators import GENERATORS
 
     bundled = [
@@ -76,14 +76,14 @@ def _list(as_json: bool) -> None:
 
 
 def _describe(name: str, params: dict[str, Any], out: Path | None, as_json: bool) -> None:
-    from omiparity.datasets import DatasetSpec, build, catalogue
-    from omiparity.datasets.spec import TABLES
+    from omiparity.datasets import DatasetSpec, build, bundles
+    from omiparity.datasets.declaration import TABLES
 
     dataset = build(DatasetSpec.of({"name": name, "params": params}))
     tables = {**dataset.views, **{role: getattr(dataset, role) for role in TABLES}}
     tables = {part: table for part, table in tables.items() if table is not None}
     shapes = {part: [*table.shape, 1][:2] for part, table in tables.items()}
-    credit = catalogue.FOLDER / name / "CREDIT.md" if name in catalogue.BUNDLES else None
+    credit = bundles.FOLDER / name / "CREDIT.md" if name in bundles.BUNDLES else None
     if out:
         _write(tables, [credit, credit.with_name("LICENSE")] if credit else [], out)
     if as_json:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from omiparity.cli._inputs import read_dataset
 from omiparity.cli._options import EXISTING_FILE, FOLDER, json_option, read_option, set_option
 from omiparity.cli._output import print_json, say
 from omiparity.core.errors import InputError
@@ -69,7 +68,7 @@ def command(
 
     found = as_method(method)
     resolve_params(found, params)
-    x, y = _read(_views(files, kind, ids, found.spec, read), kind, targets)
+    x, y = _read(files, kind, found.spec, read | {"ids": ids, "classes": targets})
     result = fit(found, x, y=y, seed=seed, time_limit=time_limit, **params)
     for warning in result.warnings:
         say(f"Warning: {warning}")
@@ -92,44 +91,24 @@ def command(
         click.echo(csv_text(table), nl=False)
 
 
-def _views(
-    files: tuple[Path, ...], kind: str | None, ids: Path | None, spec: "Spec", read: dict[str, Any]
-) -> dict[str, Any]:
-    """The files as a study would declare them."""
+def _read(
+    files: tuple[Path, ...], kind: str | None, spec: "Spec", options: dict[str, Any]
+) -> tuple[Any, Any]:
+    """The data, and the known labels."""
     from omiparity.adapters.spec import Takes
-    from omiparity.datasets.kernels import ID_FILE
-
-    lists = {path for path in files if path.name == ID_FILE}
-    tables = [path for path in files if path not in lists]
-    if len(lists | {ids} - {None}) > 1 or not tables:
-        raise InputError("Give at least one table, and at most one file of identifiers.")
-    ids = ids or next(iter(lists), None)
-    if ids and kind not in (None, "kernel"):
-        raise InputError(f"A file of identifiers is for kernels, not for {kind}.")
-    ending = ".mat" if {Takes.VIEWS, Takes.KERNEL} <= set(spec.takes) else "_kernel.mat"
-    views: dict[str, Any] = {}
-    for path in tables:
-        view = views[str(path)] = {"file": str(path), **read}
-        if kind == "kernel" or ids or (kind is None and path.name.lower().endswith(ending)):
-            beside = path.with_name(ID_FILE)
-            own = beside if path.suffix.lower() == ".mat" and beside.is_file() else ids
-            if ids and own and own.read_bytes().split() != ids.read_bytes().split():
-                raise InputError(
-                    f"{path} has its own {ID_FILE}, which differs from {ids}. Give no file of "
-                    "identifiers, and each kernel uses the one beside it."
-                )
-            view |= {"kernel": True, "ids": own and str(own)}
-    return views
-
-
-def _read(views: dict[str, Any], kind: str | None, targets: Path | None) -> tuple[Any, Any]:
     from omiparity.core.precomputed import Distances
+    from omiparity.datasets import read_files
 
-    classes = {} if targets is None else {"classes": str(targets)}
-    dataset = read_dataset({"name": "input", "views": views, **classes})
+    combines_kernels = {Takes.VIEWS, Takes.KERNEL} <= set(spec.takes)
+    ending = ".mat" if combines_kernels else "_kernel.mat"
+    kernels = None if kind is None else kind == "kernel"
+    options = options | {"kernels": kernels, "kernel_ending": ending}
+    dataset = read_files(files, **options)
+    for note in dataset.notes:
+        say(note)
     if kind != "distances":
         return dataset, dataset.classes
-    if len(views) > 1:
+    if len(dataset.views) > 1:
         raise InputError(f"--input {kind} takes one file.")
     return Distances(dataset.joined()), dataset.classes
 

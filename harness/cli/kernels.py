@@ -53,8 +53,8 @@ def command(
     from omiparity.adapters.methods.rmkl_lpp.kernel_params import KERNEL_PARAMS, check_kernel_params
     from omiparity.core.files import write_whole
     from omiparity.core.memory import require_pairs_fit
+    from omiparity.datasets import read_views
     from omiparity.datasets.kernels import ID_FILE, numbered_ids, read_ids
-    from omiparity.datasets.table import naming
 
     settings = {
         one.name: one.default
@@ -63,9 +63,11 @@ def command(
         for one in KERNEL_PARAMS
     }
     check_kernel_params(settings, has_features=kind != "kernel")
-    with naming(str(ids)):
-        listed = read_ids(ids, read.get("encoding", "utf-8-sig")) if ids else None
-    views = _shared(_read(files, kind, listed, read))
+    options: dict[str, Any] = read | {"kernels": kind == "kernel", "ids": ids}
+    views, notes = read_views(files, **options)
+    for note in notes:
+        say(note)
+    views = _shared(views)
     require_pairs_fit(views.n, copies=4 + len(files) * (5 if settings["kernel"] == "grid" else 1))
     names, id_file = list(views.ids or numbered_ids(views.n)), out / ID_FILE
     if broken := [name for name in names if len(name.splitlines()) != 1]:
@@ -85,47 +87,6 @@ def command(
         print_json({"kernels": list(map(str, kernels)), "ids": str(id_file), "samples": views.n})
     else:
         click.echo("\n".join(map(str, [*kernels, id_file])))
-
-
-def _read(
-    files: tuple[Path, ...], kind: str, ids: list[str] | None, read: dict[str, Any]
-) -> "Views":
-    from omiparity.core.files import file_names
-    from omiparity.core.views import Views
-    from omiparity.datasets.identifiers import is_named
-    from omiparity.datasets.kernels import kernel_in
-    from omiparity.datasets.matching import align
-    from omiparity.datasets.matrices import settle_views
-    from omiparity.datasets.settings import MatrixReading, Reading
-    from omiparity.datasets.sources import read_table
-
-    names = file_names([Path(path.name.removesuffix(".gz")).stem for path in files])
-    reading = (Reading if kind == "kernel" else MatrixReading).of(read)
-    tables = {
-        name: read_table(path, reading, numeric=True)
-        for name, path in zip(names, files, strict=True)
-    }
-    if not isinstance(reading, MatrixReading):
-        return Views.of({name: kernel_in(table, ids) for name, table in tables.items()})
-    settle_views([(table, reading) for table in tables.values()])
-    for found in tables.values():
-        say(found.note())
-    frames = {name: found.frame for name, found in tables.items()}
-    if all(is_named(frame.index) for frame in frames.values()):
-        frames = align(frames, names)[0]
-    views: dict[str, Any] = {}
-    for path, (name, table) in zip(files, frames.items(), strict=True):
-        if is_named(table.index):
-            if ids is not None:
-                raise InputError(f"{path} names its samples, so --ids cannot apply.")
-            views[name] = table
-        elif table.index[-1] - table.index[0] >= len(table):
-            raise InputError(f"{path} has no identifiers, and a row with no values.")
-        elif ids is not None and len(ids) != len(table):
-            raise InputError(f"{path} has {len(table)} samples, and --ids has {len(ids)}.")
-        else:
-            views[name] = table.to_numpy() if ids is None else table.set_axis(ids)
-    return Views.of(views)
 
 
 def _shared(views: "Views") -> "Views":

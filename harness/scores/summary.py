@@ -15,8 +15,8 @@ from omiparity.core.errors import InputError, unknown_name
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
 from omiparity.core.settings import OneOrMore, Settings
+from omiparity.datasets.errors import naming
 from omiparity.datasets.ontology import Annotations, read_annotations
-from omiparity.datasets.table import naming
 from omiparity.scores.agreements import agreement
 from omiparity.scores.clinical import enrichment
 from omiparity.scores.concepts import MAX_CANDIDATES, concepts

@@ -8,14 +8,11 @@ import pandas as pd
 
 from omiparity.core.errors import RefusalError, listing
 from omiparity.datasets.cells import words
+from omiparity.datasets.missing import is_missing
 from omiparity.datasets.survival import names_an_endpoint
 
-_MISSING = re.compile(
-    r"\[?(not (available|applicable|evaluated|reported|assessed|specified|known)|unknown|missing"
-    r"|discrepancy|pending|cannot be assessed)\]?|\[completed\]"
-    r"|#?n/?a|nan|null|<na>|'?--+|[.?]?"
-    r"|y?[cp]?[tnm]x|[gr]x|(stage|grade) x"  # the stagers' "cannot be assessed"
-)
+# A stage or grade X is a recorded finding, "cannot be assessed", but no category to test.
+_UNASSESSED = re.compile(r"y?[cp]?[tnm]x|[gr]x|(stage|grade) x")
 _NUMBER_OF_SOMETHING = re.compile(r"\b(age|count|percent|weight|size)\b")
 # Matched against the words of a column's name.
 _NOT_LABELS = {
@@ -78,7 +75,7 @@ def without_missing(column: "pd.Series[Any]") -> "pd.Series[Any]":
         return column.rank()
     codes, spellings = pd.factorize(column.astype(str))
     tidy = [" ".join(text.replace("_", " ").casefold().split()) for text in spellings.tolist()]
-    known = np.array([not _MISSING.fullmatch(text) for text in tidy], bool)
+    known = np.array([not (is_missing(text) or _UNASSESSED.fullmatch(text)) for text in tidy], bool)
     levels = np.array(tidy, object)
     numbers = np.asarray(pd.to_numeric(levels, errors="coerce"), np.float64)
     is_numeric = column.dtype != "category" and not np.isnan(numbers[known]).any()

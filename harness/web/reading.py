@@ -1,9 +1,9 @@
 """Reads and checks a job's study in a process of its own, which a bad file may crash."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import groupby
 from pathlib import Path
 from threading import BoundedSemaphore, Lock
 from typing import Any
@@ -16,10 +16,11 @@ from omiparity.adapters.running import check_call
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RUnavailableError, listing
 from omiparity.core.files import write_json
+from omiparity.datasets.errors import ReadError
 from omiparity.isolation import IsolatedProcess
 from omiparity.study.methods import method_named, problem_of
-from omiparity.study.plan import Task
-from omiparity.study.runner import prepare
+from omiparity.study.plan import Task, check_methods, load_datasets, plan
+from omiparity.study.spec import read_study
 from omiparity.web.form import Form, view_names
 from omiparity.web.jobs import STUDY
 from omiparity.web.limits import MOST_READERS, READING_BYTES, READING_SECONDS
@@ -55,8 +56,7 @@ class Reader:
                     _read, folder, time_limit=READING_SECONDS, memory_limit=READING_BYTES
                 )
         except (InputError, RUnavailableError) as error:
-            message = str(error).replace(f"{folder / 'inputs'}/", "")
-            form.errors[_field_of(message, form)] = message
+            form.errors[_field_of(error, form)] = str(error).replace(f"{folder / 'inputs'}/", "")
         except Exception as error:  # a crash or a limit, which must not lose the form
             form.errors["data"] = f"The files could not be read. {error}"
         return 0
@@ -65,36 +65,54 @@ class Reader:
         self._process.close()
 
 
-def _field_of(message: str, form: Form) -> str:
-    """A message begins with the file, table or method that it is about."""
-    subjects = {upload.field: upload.field for upload in form.uploads}
-    for name, upload in view_names(form.uploads):
-        subjects |= dict.fromkeys((f"view {name!r}", f"cohort, view {name!r}"), upload.field)
-    subjects |= {name: name for name in form.methods}
-    for upload in sorted(form.uploads, key=lambda one: one.field != "survival"):
-        subjects.setdefault(upload.file, upload.field)  # survival is read first
-    for subject in sorted(subjects, key=len, reverse=True):
-        if re.match(rf"{re.escape(subject)}[:+ ]", message):
-            return subjects[subject]
-    return "data"
+class _MethodError(InputError):
+    """A method cannot run as the form sets it."""
+
+    method = ""
+
+
+def _field_of(error: Exception, form: Form) -> str:
+    """The field of the form that an error is about."""
+    if isinstance(error, _MethodError):
+        return error.method.partition("+")[0]  # a chain is set under its first step
+    if not isinstance(error, ReadError) or error.part is None:
+        return "data"
+    if error.part.view is not None:
+        return dict(view_names(form.uploads))[error.part.view].field
+    return error.part.key
+
+
+@contextmanager
+def _checking(method: str, prefix: str = "") -> Iterator[None]:
+    try:
+        yield
+    except (InputError, RUnavailableError) as caught:
+        error = _MethodError(f"{prefix}{caught}")
+        error.method = method
+        raise error from None
 
 
 def _read(folder: Path) -> int:
-    plan, _ = prepare(folder / "inputs" / STUDY, None)
-    (dataset,) = plan.datasets.values()
-    for task in plan.tasks:
-        try:
-            _check_ahead(task, dataset)
-        except InputError as error:
-            raise InputError(f"{task.method}: {error}") from None
+    inputs = folder.absolute() / "inputs"
+    study = read_study(inputs / STUDY)
+    datasets = load_datasets(study, inputs)
+    (dataset,) = datasets.values()
+    tasks = plan(study, datasets, inputs, timed=False)
+    for method, group in groupby(tasks, key=lambda task: task.method):
+        own = list(group)
+        with _checking(method):
+            check_methods(own, datasets)
+        with _checking(method, prefix=f"{method}: "):
+            for task in own:
+                _check_ahead(task, dataset)
     tables = [_described(f"View {name}", view) for name, view in dataset.views.items()]
     for name, table in (("Survival", dataset.survival), ("Clinical", dataset.clinical)):
         if table is not None:
             tables.append(_described(name, table))
-    runs = [task.blank_record().title for task in plan.tasks]
+    runs = [task.blank_record().title for task in tasks]
     write_json(folder / _SUMMARY, {"tables": tables, "notes": dataset.notes, "runs": runs})
     write_json(folder / _SAMPLES, {"clinical": _clinical(dataset), "components": _axes(dataset)})
-    return len(plan.tasks)
+    return len(tasks)
 
 
 def _check_ahead(task: Task, dataset: Dataset) -> None:

@@ -10,7 +10,7 @@ from scipy.io.matlab import MatReadError, matfile_version
 from werkzeug.datastructures import FileStorage
 
 from omiparity.core.errors import InputError
-from omiparity.datasets.containers import READERS
+from omiparity.datasets.formats.containers import READERS
 from omiparity.web.jobs import Upload
 
 SEVERAL = ("tables", "kernels")

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 from omiparity import InputError
 from omiparity.cli import main
 from omiparity.datasets import DatasetSpec, build, generate, load
-from omiparity.datasets.catalogue import BUNDLES, FOLDER
+from omiparity.datasets.bundles import BUNDLES, FOLDER
 from omiparity.study.r_data import load_r_data
 
 

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from omiparity import InputError
 from omiparity.core import memory
-from omiparity.datasets import blocks, read_clinical, read_matrix
+from omiparity.datasets import read_clinical, read_matrix
 from omiparity.datasets.cells import Notation
+from omiparity.datasets.formats import matrix_text
 from omiparity.datasets.table import HEAD_ROWS
 from tests.support import data_folder, in_r, real_matrix_names, real_table
 
@@ -88,7 +89,7 @@ def test_another_encoding_is_a_setting(write, encoding):
     ("text", "message", "settings", "values"),
     [
         ("id,a\nx,1\ny,oops\n", "line 3, row 'y', column 'a'", {"missing": "oops"}, [[1]]),
-        ("id,a,b\nx,?,?\ny,1,2\nz,3,4\n", "line 2, row 'x'", {"drop_rows": "x"}, [[1, 2], [3, 4]]),
+        ("id,a,b\nx,u,v\ny,1,2\nz,3,4\n", "line 2, row 'x'", {"drop_rows": "x"}, [[1, 2], [3, 4]]),
         ("id,a,b\nx,1,u\ny,2,v\n", "drop_columns", {"drop_columns": ["b"]}, [[1], [2]]),
         ("id\ta\nx\t1,234\ny\t5\n", "thousands", {"thousands": ","}, [[1234], [5]]),
         ("id\ta\nx\t1,234\ny\t5\n", "decimal", {"decimal": ","}, [[1.234], [5]]),
@@ -140,7 +141,7 @@ def test_a_broken_file_is_refused(write, text, message):
 
 
 def test_rows_far_below_the_head_are_checked_as_well(write, monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr(matrix_text, "_BLOCK_CHARACTERS", 50)
     text = "id,a,b\n" + "".join(f"s{i},{i},0.5\n" for i in range(500))
     assert read_matrix(write(text))["a"].tolist() == list(range(500))
     with pytest.raises(InputError, match="line 452, row 's450', column 'a': 'x'"):
@@ -169,7 +170,7 @@ def test_plain_blocks_are_read_as_their_rows_would_be(tmp_path_factory, data, se
         except InputError as error:
             return str(error)
 
-    with patch.object(blocks, "_BLOCK_CHARACTERS", size):
+    with patch.object(matrix_text, "_BLOCK_CHARACTERS", size):
         found = outcome()
         with patch.object(Notation, "numbers", lambda *_: None):
             assert outcome() == found

@@ -14,7 +14,7 @@ import pytest
 import omiparity as op
 from omiparity.adapters.registry import all_methods, find_method
 from omiparity.core.results import Record
-from omiparity.datasets import settings, spec
+from omiparity.datasets import declaration, settings
 from omiparity.datasets.preprocessing import STEPS
 from omiparity.gate.baseline import Entry
 from omiparity.scores import summary
@@ -58,14 +58,19 @@ READINGS = fields(
     settings.ClinicalReading,
     settings.LabelReading,
 )
-SOURCES = fields(spec.ViewSpec, spec.SurvivalSpec, spec.ClinicalSpec, spec.ClassesSpec)
+SOURCES = fields(
+    declaration.ViewSpec,
+    declaration.SurvivalSpec,
+    declaration.ClinicalSpec,
+    declaration.ClassesSpec,
+)
 
 
 @pytest.mark.parametrize(
     ("heading", "declared"),
     [
         ("Top level", fields(Study)),
-        ("`[[datasets]]`", fields(spec.DatasetSpec)),
+        ("`[[datasets]]`", fields(declaration.DatasetSpec)),
         ("Sources", {name: one for name, one in SOURCES.items() if name not in READINGS}),
         ("`[[methods]]`", fields(MethodSpec)),
         ("`[scores]`", fields(ScoreSettings)),
@@ -131,7 +136,7 @@ def limits_in_code():
         "Values in a matrix": [memory.MOST_VALUES],
         "Memory for each value": [value_bytes],
         "Memory for each cell": [8 * constants("datasets.table", "TEXT_COPIES")[0]],
-        "Characters": constants("datasets.lines", "LONGEST_LINE"),
+        "Characters": constants("datasets.formats.lines", "LONGEST_LINE"),
         "A seed": constants("adapters.spec", "R_INTEGER_MAX"),
         "Epochs": [parameter("som", "rlen").maximum],
         "`neighbor`": [parameter("nndist", "neighbor").maximum],

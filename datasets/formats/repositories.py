@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from omiparity.core.errors import InputError
-from omiparity.datasets.delimited import read_delimited
-from omiparity.datasets.lines import lines_of
+from omiparity.datasets.formats.delimited import read_delimited
+from omiparity.datasets.formats.lines import lines_of
 from omiparity.datasets.settings import Reading
 from omiparity.datasets.table import Table, from_frame
 

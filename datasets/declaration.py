@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 
 from omiparity.core.errors import unknown_name
 from omiparity.core.settings import Settings
-from omiparity.datasets.catalogue import BUNDLES
+from omiparity.datasets.bundles import BUNDLES
 from omiparity.datasets.generators import GENERATORS, generator_of
 from omiparity.datasets.preprocessing import Steps
 from omiparity.datasets.settings import (

@@ -16,9 +16,9 @@ import numpy as np
 
 from omiparity.core.memory import require_values_fit
 from omiparity.datasets.cells import Notation
+from omiparity.datasets.formats.lines import LONGEST_LINE, Lines, lines_in, row_of
+from omiparity.datasets.formats.tokenizer import split_grid
 from omiparity.datasets.layout import Layout, Row
-from omiparity.datasets.lines import LONGEST_LINE, Lines, lines_in, row_of
-from omiparity.datasets.spans import split_grid
 from omiparity.datasets.table import Body, body_of
 
 _BLOCK_CHARACTERS = 1_000_000

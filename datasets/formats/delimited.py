@@ -7,10 +7,10 @@ from pathlib import Path
 from statistics import mode
 
 from omiparity.core.memory import require_values_fit
-from omiparity.datasets.blocks import read_blocks
 from omiparity.datasets.cells import looks_numeric
+from omiparity.datasets.formats.lines import Lines, lines_in, opened, row_of
+from omiparity.datasets.formats.matrix_text import read_blocks
 from omiparity.datasets.layout import COMMENT_MARKS, Row, find_layout
-from omiparity.datasets.lines import Lines, lines_in, opened, row_of
 from omiparity.datasets.settings import Reading
 from omiparity.datasets.table import HEAD_ROWS, TEXT_COPIES, Table, body_of, laid_out, notation_of
 

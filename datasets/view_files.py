@@ -1,0 +1,135 @@
+"""Files that are each a view of the same samples, as the commands take them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omiparity.core.dataset import Dataset
+from omiparity.core.errors import InputError
+from omiparity.core.files import file_names
+from omiparity.core.views import Views
+from omiparity.datasets.building import build
+from omiparity.datasets.declaration import DatasetSpec
+from omiparity.datasets.errors import naming
+from omiparity.datasets.identifiers import is_named
+from omiparity.datasets.kernels import ID_FILE, kernel_in, read_ids
+from omiparity.datasets.matching import align
+from omiparity.datasets.matrices import orient_matrices
+from omiparity.datasets.settings import MatrixReading, Reading
+from omiparity.datasets.sources import read_table
+
+File = str | os.PathLike[str]
+
+
+def read_files(
+    files: Sequence[File],
+    *,
+    kernels: bool | None = None,
+    ids: File | None = None,
+    kernel_ending: str = "_kernel.mat",
+    classes: File | None = None,
+    **settings: Any,
+) -> Dataset:
+    """Read files as the views of one data set, as ``omiparity fit`` does.
+
+    Parameters
+    ----------
+    files : sequence of path
+        One named ``sample_ids.txt`` is taken as `ids`.
+    kernels : bool, optional
+        Whether the files are kernels. By default they are if there are `ids`, and otherwise
+        those whose names end in `kernel_ending`.
+    ids : path, optional
+        The kernels' samples. By default, ``sample_ids.txt`` beside a MAT file.
+    kernel_ending : str
+    classes : path, optional
+        Known labels.
+    **settings
+        How to read each of `files`, such as ``samples="columns"``.
+    """
+    paths = [Path(file) for file in files]
+    tables = [path for path in paths if path.name != ID_FILE]
+    id_files = {path for path in paths if path.name == ID_FILE} | ({Path(ids)} if ids else set())
+    if len(id_files) > 1 or not tables:
+        raise InputError("Give at least one table, and at most one file of identifiers.")
+    id_file = next(iter(id_files), None)
+    if id_file and kernels is False:
+        raise InputError("A file of identifiers is only for kernels.")
+    views = {}
+    for path in tables:
+        view = views[str(path)] = {"file": str(path), **settings}
+        if kernels or id_file or (kernels is None and path.name.lower().endswith(kernel_ending)):
+            view |= {"kernel": True, "ids": _id_file_of(path, id_file)}
+    return build(DatasetSpec.of({"name": "input", "views": views, "classes": classes}))
+
+
+def _id_file_of(kernel: Path, given: Path | None) -> str | None:
+    beside = kernel.with_name(ID_FILE)
+    if kernel.suffix.lower() != ".mat" or not beside.is_file():
+        return str(given) if given else None
+    if given and beside.read_bytes().split() != given.read_bytes().split():
+        raise InputError(
+            f"{kernel} has its own {ID_FILE}, which differs from {given}. Give no file of "
+            "identifiers, and each kernel uses the one beside it."
+        )
+    return str(beside)
+
+
+def read_views(
+    files: Sequence[File], *, kernels: bool = False, ids: File | None = None, **settings: Any
+) -> tuple[Views, list[str]]:
+    """Read files as ``omiparity kernels`` does: if none names its samples, in the same order.
+
+    Parameters
+    ----------
+    files : sequence of path
+    kernels : bool
+        Whether the files are kernels, and not tables of features.
+    ids : path, optional
+        Identifiers for files that have none.
+    **settings
+        How to read each of `files`.
+
+    Returns
+    -------
+    views : Views
+        Named after the files.
+    notes : list of str
+        How each table of features was read.
+    """
+    paths = [Path(file) for file in files]
+    names = file_names([Path(path.name.removesuffix(".gz")).stem for path in paths])
+    reading = (Reading if kernels else MatrixReading).of(settings)
+    with naming(str(ids)):
+        listed = read_ids(Path(ids), reading.encoding) if ids else None
+    tables = {
+        name: read_table(path, reading, numeric=True)
+        for name, path in zip(names, paths, strict=True)
+    }
+    if not isinstance(reading, MatrixReading):
+        return Views.of({name: kernel_in(table, listed) for name, table in tables.items()}), []
+    orient_matrices([(table, reading) for table in tables.values()])
+    frames = {name: table.frame for name, table in tables.items()}
+    if all(is_named(frame.index) for frame in frames.values()):
+        frames = align(frames, names)[0]
+    views = {name: _with_ids(frames[name], listed, tables[name].origin) for name in names}
+    return Views.of(views), [table.note() for table in tables.values()]
+
+
+def _with_ids(frame: pd.DataFrame, ids: list[str] | None, origin: str) -> Any:
+    if is_named(frame.index):
+        if ids is not None:
+            raise InputError(f"{origin} names its samples, so a file of identifiers cannot apply.")
+        return frame
+    if frame.index[-1] - frame.index[0] >= len(frame):
+        raise InputError(f"{origin} has no identifiers, and a row with no values.")
+    if ids is None:
+        return frame.to_numpy()
+    if len(ids) != len(frame):
+        raise InputError(
+            f"{origin} has {len(frame)} samples, but there are {len(ids)} identifiers."
+        )
+    return frame.set_axis(ids)
