@@ -6,8 +6,9 @@ reading alone decides what is skipped and what is an error.
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from io import StringIO
 from itertools import chain
 from typing import IO
@@ -26,7 +27,7 @@ _BLOCK_CHARACTERS = 1_000_000
 _MOST_PARSERS = 4
 
 # Each block, with its rows if it is plain.
-_Parsed = Iterator[tuple[str, Body | None]]
+_Parsed = Generator[tuple[str, Body | None], None, None]
 
 
 def read_blocks(
@@ -40,7 +41,15 @@ def read_blocks(
 ) -> Body:
     """Read what was `seen` of `text`, which starts on line `first`, and then the rest."""
     rest = iter(lambda: text.read(_BLOCK_CHARACTERS) + text.readline(LONGEST_LINE), "")
-    blocks = _ahead(lambda block: _plain(block, sep, layout, notation), chain([seen], rest))
+    parsed = _ahead(lambda block: _plain(block, sep, layout, notation), chain([seen], rest))
+    # Left to the garbage collector after an error, the wait for its threads can deadlock.
+    with closing(parsed):
+        return _joined(parsed, first, n_expected, sep, layout, notation)
+
+
+def _joined(
+    blocks: _Parsed, first: int, n_expected: int, sep: str, layout: Layout, notation: Notation
+) -> Body:
     width = len(layout.columns.kept)
     # Room that is never written costs nothing, whereas room that is added is first zeroed.
     ids, lines, values = whole = Body([], [], np.empty((n_expected + n_expected // 2, width)))
