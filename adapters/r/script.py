@@ -129,6 +129,12 @@ def leading_libraries(code: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+def first_parameter(script_text: str, function: str) -> str | None:
+    """The first parameter of a function that the script defines plainly, as ``f <- function``."""
+    definitions = [one for one in statements(script_text) if _defined_name(one) == function]
+    return "".join(definitions[-1][4:5]) if definitions else None
+
+
 def unmentioned(names: Iterable[str], codes: Iterable[str]) -> tuple[str, ...]:
     """Those of the variables `names` that none of `codes` can read."""
     script = [statement for code in codes for statement in statements(code)]

@@ -211,3 +211,28 @@ def test_threads_keep_their_own_warnings():
         assert second.result().warnings == ("second",)
         warnings.warn("later", stacklevel=1)
     assert [str(one.message) for one in shown] == ["meanwhile", "later"]
+
+
+R_METHODS = """
+sizes <- function(views) list(names = names(views), rows = lapply(views, rownames),
+                              matrices = all(vapply(views, is.matrix, NA)))
+named <- function(views) c(d = 4, a = 1, b = NA, c = -1)
+made <- local(function(views, ...) named(views))
+in_table <- function(views) data.frame(id = c("d", "a"), cluster = factor(c(4, 1)))
+sorted <- function(x) data.frame(cluster = c(1L, NA, 3L))[3:1, , drop = FALSE]
+"""
+
+
+@pytest.mark.live_r
+def test_r_gets_views_as_named_matrices_and_answers_by_name(tmp_path):
+    script = tmp_path / "mine.R"
+    script.write_text(R_METHODS)
+    seen = op.fit(f"{script}:sizes", VIEWS).values
+    assert list(seen["names"]) == ["rna", "protein"]
+    assert [list(rows) for rows in seen["rows"].values()] == [list("cab"), list("cbd")]
+    assert seen["matrices"]
+    for function in ("named", "made"):
+        assert op.fit(f"{script}:{function}", VIEWS).labels.tolist() == [0, 1, 0, 4]
+    assert op.fit(f"{script}:in_table", VIEWS).labels.tolist() == [0, 1, 0, 2]
+    for x in (X, pd.DataFrame(X), pd.DataFrame(X, list("abc"))):
+        assert op.fit(f"{script}:sorted", x).labels.tolist() == [1, 0, 3]
