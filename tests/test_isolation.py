@@ -1,3 +1,4 @@
+import contextlib
 import ctypes
 import os
 import platform
@@ -72,7 +73,24 @@ def test_a_forked_child_does_not_answer_for_the_worker(process):
     assert process.call(abs, -2) == 2
 
 
-def test_a_busy_worker_and_its_files_go_when_the_caller_is_killed(tmp_path):
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands a daemon to its ancestor")
+@pytest.mark.parametrize("crash", [False, True])
+def test_a_daemon_goes_with_the_worker(crash):
+    def start_daemon():
+        script = "sleep 300 >/dev/null & echo $!"
+        return int(subprocess.check_output(script, shell=True, start_new_session=True))
+
+    with IsolatedProcess() as process:
+        daemon = process.call(start_daemon)
+        assert psutil.pid_exists(daemon)
+        if crash:
+            with pytest.raises(WorkerError, match="status 3"):
+                process.call(os._exit, 3)
+    assert not psutil.pid_exists(daemon)
+
+
+@pytest.mark.parametrize("how", ["killed", "all terminated"])
+def test_a_busy_worker_and_its_files_go_when_the_caller_is_killed(tmp_path, how):
     code = """
 import os, tempfile
 from omiparity.isolation import IsolatedProcess
@@ -87,7 +105,12 @@ process.call(lambda: sum(range(10**11)))
         worker = psutil.Process(int(caller.stdout.readline()))
         assert list(tmp_path.iterdir())
         time.sleep(0.2)
-        caller.kill()
+        if how == "killed":
+            caller.kill()
+        else:  # as SLURM ends a job
+            for one in (worker, worker.parent(), caller):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    one.terminate()
 
     def worker_runs():
         try:

@@ -1,5 +1,6 @@
 """A worker process that answers pickled requests, seen from the caller."""
 
+import marshal
 import os
 import pickle
 import platform
@@ -7,6 +8,7 @@ import select
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import weakref
@@ -16,8 +18,8 @@ from math import inf
 from pathlib import Path
 from typing import IO, Any, cast
 
+from omiparity.core import guardian
 from omiparity.core.errors import MemoryLimitError, TimeLimitError, WorkerError
-from omiparity.core.worker_loop import CALLER_PIPE, SCRATCH
 
 _START_LIMIT = 300.0
 _GLANCE = 0.05  # seconds between looks at a busy worker
@@ -34,27 +36,29 @@ def require_posix() -> None:
 
 
 class WorkerProcess:
-    """A running worker. It leads its own process group, so that its children die with it."""
+    """A running worker, under a guardian that leaves none of its children or files behind."""
 
     def __init__(self, name: str, command: Sequence[str], variables: Mapping[str, str]) -> None:
         require_posix()
         self._name = name
-        # A killed process cannot remove its temporary files, so it gets a folder that we remove.
-        scratch = Path(tempfile.mkdtemp(prefix="omiparity-"))
-        self._log = scratch / "output"
-        watched, held = os.pipe()
-        own = {"TMPDIR": str(scratch), SCRATCH: str(scratch), CALLER_PIPE: str(watched)}
-        with self._log.open("ab") as log, os.fdopen(watched, "rb"):
+        # A killed process cannot remove its temporary files, so it gets a folder of its own.
+        scratch = tempfile.mkdtemp(prefix="omiparity-")
+        self._log = os.open(Path(scratch, "output"), os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        weakref.finalize(self, os.close, self._log)
+        job = marshal.dumps((list(command), {**variables, "TMPDIR": scratch}, scratch))
+        watched, orders = os.pipe()
+        with os.fdopen(watched, "rb"):
             self._process = subprocess.Popen(
-                command,
-                env={**variables, **own},
+                [sys.executable, "-I", "-S", guardian.__file__, str(watched), str(len(job))],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=log,
+                stderr=self._log,
                 pass_fds=[watched],
                 start_new_session=True,
             )
-        self.kill = weakref.finalize(self, _kill, self._process, scratch, held, os.getpid())
+        self.kill = weakref.finalize(self, _kill, self._process, scratch, orders, os.getpid())
+        with open(orders, "wb", closefd=False) as pipe:
+            pipe.write(job)
         self._greeted = False
 
     def alive(self) -> bool:
@@ -77,7 +81,7 @@ class WorkerProcess:
         from_worker = cast(IO[bytes], self._process.stdout)
         try:
             if request is not None:
-                os.truncate(self._log, 0)
+                os.ftruncate(self._log, 0)
                 pickle.dump(request, to_worker, protocol=5)
                 to_worker.flush()
             self._await(from_worker, time_limit or inf, memory_limit)
@@ -109,31 +113,31 @@ class WorkerProcess:
 
         total = 0
         with suppress(psutil.Error):
-            worker = psutil.Process(self._process.pid)
-            for process in (worker, *worker.children(recursive=True)):
+            for process in psutil.Process(self._process.pid).children(recursive=True):
                 total += process.memory_info().rss
         return total
 
     def _post_mortem(self) -> WorkerError:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
-        said = ""
-        with suppress(FileNotFoundError):
-            said = self._log.read_bytes()[-_LAST_WORDS:].decode(errors="replace").strip()
+        start = max(os.fstat(self._log).st_size - _LAST_WORDS, 0)
+        said = os.pread(self._log, _LAST_WORDS, start).decode(errors="replace").strip()
         self.kill()
         status = self._process.wait()
+        if status - guardian.SIGNALLED in signal.valid_signals():
+            status = guardian.SIGNALLED - status
         if status == -signal.SIGALRM:
             return TimeLimitError(f"{self._name} was stopped at its time limit.")
         how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"quit (status {status})"
         return WorkerError(f"{self._name} {how}." + (f" It said:\n{said}" if said else ""))
 
 
-def _kill(process: "subprocess.Popen[bytes]", scratch: Path, pipe: int, owner: int) -> None:
+def _kill(process: "subprocess.Popen[bytes]", scratch: str, orders: int, owner: int) -> None:
     if os.getpid() != owner:
         return
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
+    with suppress(BrokenPipeError):  # a fork of this process may hold the pipe open
+        os.write(orders, b"stop")
+    os.close(orders)
     with suppress(BrokenPipeError), process:
         pass  # closes the pipes and reaps the process
-    os.close(pipe)
     shutil.rmtree(scratch, ignore_errors=True)
