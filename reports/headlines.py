@@ -9,17 +9,11 @@ import pandas as pd
 
 from omiparity.core.results import Results, Status
 from omiparity.core.verdict import Verdict
+from omiparity.reports.columns import ScoreColumn, score_columns
 from omiparity.reports.tables import parity_by_port, ranks_by_place
-from omiparity.reports.wording import SCORE_NAMES, SURVIVAL, counted, in_words, score_text, shown
+from omiparity.reports.wording import FAILURES_COUNT, SURVIVAL, counted, in_words, shown
 
 _LEVEL = 0.05
-_OTHER_SCORES = {
-    "silhouette": "Silhouette widths use Euclidean distances on the joined views for every method.",
-    "ari": "Agreement with known classes is the adjusted Rand index (ARI) and NMI.",
-    "go_coherence": "Gene Ontology coherence was calibrated on random clusterings of equal sizes.",
-    "cv_accuracy": "Supervised methods were scored by stratified five-fold cross-validation.",
-}
-_WORST = "A run without a score counts as the worst value in its method's median."
 
 
 def headlines(results: Results) -> list[tuple[str, str]]:
@@ -48,14 +42,14 @@ def _leaders(results: Results) -> Iterator[tuple[str, str]]:
         leaders = rows[rows["mean_rank"] == rows["mean_rank"].min()]
         own = ranks[ranks["score"] == score]
         if own["place"].nunique() == 1:
-            text = _in_one_place(score, own)
+            text = _in_one_place(score_columns(results)[score], own)
         else:
             text = f"{_lead(leaders, rows)}, with a mean rank of {rows['mean_rank'].min():.1f}. "
             text += _how_surely(rows, leaders, tests.get(score))
         unscored = own.groupby("method", sort=False)[["n_failed", "n_runs"]].sum()
         for method, (n_failed, n_runs) in unscored[unscored["n_failed"] > 0].head(3).iterrows():
             text += f" {method} lacks this score in {n_failed} of {counted(n_runs, 'run')}."
-        yield "Survival" if score == SURVIVAL else SCORE_NAMES[score], text
+        yield "Survival" if score == SURVIVAL else score_columns(results)[score].title, text
 
 
 def _lead(leaders: pd.DataFrame, everyone: pd.DataFrame) -> str:
@@ -67,13 +61,13 @@ def _lead(leaders: pd.DataFrame, everyone: pd.DataFrame) -> str:
     return f"{in_words(names)} {'leads' if len(names) == 1 else 'lead'}"
 
 
-def _in_one_place(score: str, rows: pd.DataFrame) -> str:
+def _in_one_place(score: ScoreColumn, rows: pd.DataFrame) -> str:
     scored = rows.dropna(subset="value")
     if scored.empty:
         return "No method has this score for most of its runs."
-    if score != SURVIVAL:
+    if score.column != SURVIVAL:
         leaders = scored[scored["rank"] == scored["rank"].min()]
-        return f"{_lead(leaders, rows)}, with {score_text(score, leaders['value'].iloc[0])}."
+        return f"{_lead(leaders, rows)}, with {shown(leaders['value'].iloc[0], score.form)}."
     best = scored.sort_values("value").iloc[0]
     leaders = scored[scored["low"] <= best["high"]]
     value, low, high = (shown(best[end], "p") for end in ("value", "low", "high"))
@@ -147,80 +141,4 @@ def _failures(results: Results) -> Iterator[tuple[str, str]]:
     if failed:
         methods = in_words(list(dict.fromkeys(one.method for one in failed)))
         total = counted(len(results.records), "run")
-        yield "Failures", f"{len(failed)} of {total} failed ({methods}). {_WORST}"
-
-
-def methods_paragraph(results: Results) -> str:
-    """What was done, ready for a paper's methods section."""
-    manifest, runs = results.manifest, results.scores
-    study = manifest["study"]
-    settings = study["scores"]
-
-    def scored(column: str) -> bool:
-        return column in runs and bool(runs[column].notna().any())
-
-    seeds = in_words([str(seed) for seed in study["seeds"]], 12)
-    sentences = [
-        f"We ran {in_words(list(_methods_with_settings(results)), 100)} on "
-        f"{in_words(list(manifest['datasets']), 100)}, with seed{'s' * (len(study['seeds']) > 1)} "
-        f"{seeds}, using omiparity {manifest['python']['omiparity']}."
-    ]
-    if scored(SURVIVAL):
-        sentences.append(_survival_sentence(settings))
-    if scored("n_enriched"):
-        correction = {"bonferroni": "Bonferroni", "bh": "Benjamini–Hochberg"}[
-            settings["correction"]
-        ]
-        sentences.append(
-            "Clinical variables were tested by permutation (Pearson's χ² for categories, "
-            f"Kruskal–Wallis for numbers), with {correction} correction at {settings['alpha']:g}."
-        )
-    if scored("stability"):
-        refits = f"subsamples of {settings['fraction']:.0%} of the {settings['over']}"
-        sentences.append(
-            f"Stability is the mean per-cluster Jaccard index over {settings['n_subsamples']} "
-            f"{'other seeds' if settings['over'] == 'seeds' else refits}."
-        )
-    sentences += [text for score, text in _OTHER_SCORES.items() if scored(score)]
-    sentences.append(f"Seeds were summarised by their median. {_WORST}")
-    if parity_by_port(results):
-        sentences.append(
-            f"Parity was judged at a tolerance of {study['tolerance']:g} times each field's "
-            "largest value, and integers exactly."
-        )
-    versions = manifest["python"] | manifest["r"]
-    named = [
-        f"{name} {one}" for name, one in versions.items() if name not in ("omiparity", "R's BLAS")
-    ]
-    return " ".join([*sentences, f"Software: {', '.join(named + manifest['blas'])}."])
-
-
-def _methods_with_settings(results: Results) -> Iterator[str]:
-    tried: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
-    for record in results.records:
-        settings = tried[record.method]
-        for name, value in record.params.items():
-            settings[name][str(value)] = None
-    for method, settings in tried.items():
-        listed = "; ".join(f"{name} = {', '.join(values)}" for name, values in settings.items())
-        yield f"{method} ({listed})" if listed else method
-
-
-def _survival_sentence(settings: dict[str, Any]) -> str:
-    text = "Survival was compared by the log-rank test"
-    if settings["rho"]:
-        text += f" with Fleming–Harrington weights (ρ = {settings['rho']:g})"
-    if settings["strata"]:
-        text += f", stratified by {settings['strata']}"
-    if settings["horizon"]:
-        text += f", with follow-up cut at {settings['horizon']:g}"
-    null = "Heinze's conditional resampling" if settings["conditional"] else "permuting labels"
-    if settings["n_resamples"]:
-        null += f" {settings['n_resamples']:,} times"
-    elif settings["tail"] and not settings["conditional"]:
-        null += " (multilevel splitting in the far tail)"
-    return (
-        f"{text}; p-values come from {null}. A method's best p-value was corrected for its search "
-        "over parameters by min-p over shared permutations, or by Bonferroni's bound where that "
-        "could not be resolved."
-    )
+        yield "Failures", f"{len(failed)} of {total} failed ({methods}). {FAILURES_COUNT}"

@@ -14,7 +14,8 @@ from omiparity.reports import tables
 from omiparity.reports.figures.drawing import STYLE, browser_script
 from omiparity.reports.figures.overview import overview_figures
 from omiparity.reports.figures.result import TEMPLATES, result_data, result_figures
-from omiparity.reports.headlines import headlines, methods_paragraph
+from omiparity.reports.headlines import headlines
+from omiparity.reports.methods_paragraph import methods_paragraph
 from omiparity.reports.wording import SURVIVAL
 
 _MOST_LISTED = 20  # failures, and explanations for each port; the rest open from the table

@@ -11,7 +11,8 @@ import pandas as pd
 
 from omiparity.core.results import ALL_VIEWS, Parity, Record, Results, Status, settings_text
 from omiparity.core.verdict import Verdict
-from omiparity.reports.wording import SCORE_NAMES, SURVIVAL, form_of, shown
+from omiparity.reports.columns import score_columns
+from omiparity.reports.wording import SURVIVAL, shown
 
 _ENRICHMENT = {
     "variable": ("Clinical variable", ""),
@@ -122,15 +123,16 @@ def leaderboard(results: Results) -> Table:
         "Data set": pd.Series(index.get_level_values(0), index),
         "Method": pd.Series(index.get_level_values(1), index),
     }
-    ranks = ranks_by_place(results)
+    ranks, scores = ranks_by_place(results), score_columns(results)
     for score, rows in () if ranks.empty else ranks.groupby("score", sort=False):
         rows = rows.set_index(["place", "method"]).reindex(index)
-        columns[SCORE_NAMES[str(score)]] = rows["value"], form_of(str(score))
+        columns[scores[str(score)].title] = rows["value"], scores[str(score)].form
         if score == SURVIVAL:
             columns |= {"p from": (rows["low"], "p"), "p to": (rows["high"], "p")}
             columns["Best at"] = _best_settings(results).reindex(index)
-    if "cv_accuracy" in runs:
-        columns[SCORE_NAMES["cv_accuracy"]] = groups["cv_accuracy"].median(), ".3f"
+    for name, one in scores.items():
+        if one.better is None:
+            columns[one.title] = groups[name].median(), one.form
     columns |= {"Seconds": (groups["seconds"].median(), "size"), "Runs": (groups.size(), "d")}
     columns["Failed"] = failed, "d"
     return _table("leaderboard", "Leaderboard", columns)
@@ -150,7 +152,8 @@ def mean_ranks(results: Results) -> Table:
     if not table.empty and len(results.manifest["datasets"]) > 1:
         wide = table.pivot_table("mean_rank", "method", "score", sort=False)
         columns = {"Method": wide.index.to_series()}
-        columns |= {SCORE_NAMES[str(score)]: (ranks, ".1f") for score, ranks in wide.items()}
+        scores = score_columns(results)
+        columns |= {scores[str(score)].title: (ranks, ".1f") for score, ranks in wide.items()}
     return _table("mean-ranks", "Mean ranks over data sets", columns)
 
 
@@ -228,7 +231,7 @@ def every_result(results: Results) -> Table:
         "Seed": (runs["seed"], "d"),
         "Clusters": (runs.get("n_clusters"), "d"),
     }
-    columns |= {title: (runs.get(score), form_of(score)) for score, title in SCORE_NAMES.items()}
+    columns |= {one.title: (runs[name], one.form) for name, one in score_columns(results).items()}
     columns["Parity"] = [one.parity and one.parity.verdict for one in records]
     columns["Status"] = runs["status"]
     return _table("results", "Every result", columns)

@@ -6,17 +6,8 @@ from typing import Any
 import pandas as pd
 
 SURVIVAL = "logrank_pvalue"
-SCORE_NAMES = {
-    SURVIVAL: "Survival p",
-    "n_enriched": "Enriched variables",
-    "stability": "Stability",
-    "ari": "ARI with known classes",
-    "nmi": "NMI with known classes",
-    "silhouette": "Silhouette",
-    "go_coherence": "Functional coherence",
-    "cv_accuracy": "Cross-validated accuracy",
-}
 MISSING = "–"
+FAILURES_COUNT = "A run without a score counts as the worst value in its method's median."
 
 
 def shown(value: Any, form: str = "") -> str:
@@ -35,14 +26,6 @@ def shown(value: Any, form: str = "") -> str:
     if form == "size":
         return f"{value:,.0f}" if value >= 100 else f"{value:.2g}" if value < 10 else f"{value:.0f}"
     return format(value, form)
-
-
-def form_of(score: str) -> str:
-    return {SURVIVAL: "p", "n_enriched": "g", "go_coherence": ".4f"}.get(score, ".3f")
-
-
-def score_text(score: str, value: Any) -> str:
-    return shown(value, form_of(score))
 
 
 def pvalue_of(scores: Mapping[str, Any]) -> str:

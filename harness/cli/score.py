@@ -25,6 +25,7 @@ _SCORES = {
     "classes": "ari",
     "data": "silhouette",
 }
+_SHOWN_IN_FULL = ("logrank_pvalue", "n_enriched")
 
 
 @click.command()
@@ -51,7 +52,9 @@ def command(
     --set takes the keys of a study's [scores] table, such as horizon=1825 or strata=stage.
     """
     from omiparity.core.dataset import Dataset
-    from omiparity.scores.summary import ScoreSettings, score_labels, score_silhouette
+    from omiparity.scores.declaration import Run
+    from omiparity.scores.settings import ScoreSettings
+    from omiparity.scores.summary import score_run
 
     files = {role: path for role in _READERS if (path := paths[role])}
     if len(files) == 1:
@@ -62,9 +65,11 @@ def command(
         say(note)
     labels, survival = tables["labels"], tables.get("survival")
     dataset = Dataset("the files", {}, survival, tables.get("clinical"), tables.get("classes"))
-    found = score_labels(labels, dataset, settings.check(dataset), seed, note_absent=False)
-    if "data" in tables:
-        found |= score_silhouette(tables["data"], labels)
+    data = (lambda: tables["data"]) if "data" in tables else None
+    run = Run(
+        labels=labels, dataset=dataset, settings=settings.check(dataset), seed=seed, data=data
+    )
+    found = score_run(run, note_absent=False)
     result = found.columns | found.details | {"seed": seed, "inputs": notes}
     (print_json if as_json else _show)(result)
     if any(result[name] is None for role, name in _SCORES.items() if role in files):
@@ -87,17 +92,19 @@ def _read(files: dict[str, Path], given: dict[str, Any]) -> tuple[dict[str, Any]
 
 
 def _show(result: dict[str, Any]) -> None:
+    from omiparity.reports.wording import shown
+    from omiparity.scores.declared import all_scores
+
     if "logrank" in result:
         _show_survival(result["logrank"], result.get("cox", []))
     if "enrichment" in result:
         _show_enrichment(result)
-    if result["ari"] is not None:
-        click.echo(
-            f"Known classes: ARI {result['ari']:.3f}, NMI {result['nmi']:.3f}; "
-            f"{result['classes_left_out']} samples left out"
-        )
-    if result.get("silhouette") is not None:
-        click.echo(f"Mean silhouette width: {result['silhouette']:.3f}")
+    for score in all_scores():
+        for column in score.shown_columns:
+            if column.name not in _SHOWN_IN_FULL and result.get(column.name) is not None:
+                click.echo(f"{column.title}: {shown(result[column.name], column.form)}")
+    if result["classes_left_out"]:
+        click.echo(f"Samples without a known class: {result['classes_left_out']}")
     if result["notes"]:
         click.echo(result["notes"])
 

@@ -1,9 +1,8 @@
 """What the gate keeps of a run. docs/formats.md specifies the file."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from hashlib import sha256
-from math import sqrt
 from pathlib import Path
 from typing import Literal
 
@@ -14,9 +13,9 @@ from pydantic import BaseModel, Field, ValidationError
 from omiparity.core.errors import InputError
 from omiparity.core.files import write_json
 from omiparity.core.results import Record, Status
-
-_EXACT_SCORES = ("logrank_statistic", "ari", "nmi", "silhouette", "cv_accuracy")
-_ROUNDING = 1e-6
+from omiparity.scores.declaration import ROUNDING, Scored, within
+from omiparity.scores.declared import all_scores
+from omiparity.scores.settings import ScoreSettings
 
 
 class Score(BaseModel):
@@ -83,14 +82,14 @@ def write_baseline(path: Path, entries: Iterable[Entry]) -> None:
     write_json(path, baseline.model_dump(exclude_defaults=True))
 
 
-def entry_of(record: Record, n_subsamples: int) -> Entry:
-    settings = [f"{name}={json.dumps(value)}" for name, value in sorted(record.params.items())]
+def entry_of(record: Record, settings: ScoreSettings) -> Entry:
+    params = [f"{name}={json.dumps(value)}" for name, value in sorted(record.params.items())]
     entry = Entry(
         place=record.place,
-        title=" ".join([record.method, *settings, f"seed={record.seed}"]),
+        title=" ".join([record.method, *params, f"seed={record.seed}"]),
         status=Status.ERROR if record.problems and record.status == Status.OK else record.status,
         message="\n".join(filter(None, [record.message, *record.problems])),
-        scores=dict(_scores(record, n_subsamples)),
+        scores=_scores(record, settings),
         times=times_of(record),
     )
     if record.parity:
@@ -108,36 +107,17 @@ def times_of(record: Record) -> Times | None:
     return Times(port=record.cost.repeats, reference=record.parity.cost.repeats)
 
 
-def _scores(record: Record, n_subsamples: int) -> Iterator[tuple[str, Score]]:
-    scores = {name: value for name, value in record.scores.items() if value is not None}
-    for name in _EXACT_SCORES:
-        if name in scores:
-            yield name, _around(scores[name], _ROUNDING * max(abs(scores[name]), 1))
+def _scores(record: Record, settings: ScoreSettings) -> dict[str, Score]:
+    found = Scored(record.scores, record.details)
+    estimates = [
+        estimate
+        for score in all_scores()
+        if score.errors is not None
+        for estimate in score.errors(found, settings)
+    ]
     if record.embedding:
         # Weighted lengths of the rows, which no flip or turn of the axes changes.
         lengths = np.sqrt(np.nansum(np.array(record.embedding, float) ** 2, axis=1))
         size = float(lengths @ np.random.RandomState(0).uniform(size=len(lengths)) / len(lengths))
-        yield "embedding's fingerprint", _around(size, _ROUNDING * size)
-    if "logrank_pvalue" in scores:
-        yield "logrank_pvalue", _score(*(scores[f"logrank_{p}"] for p in ("pvalue", "low", "high")))
-    for row in record.details.get("enrichment", ()):
-        if row["pvalue"] is not None:
-            # The adjusted value decides what is enriched, and shares the raw one's relative error.
-            adjusted, factor = row["pvalue_adjusted"], row["pvalue_adjusted"] / row["pvalue"]
-            low, high = (factor * row[f"pvalue_{end}"] for end in ("low", "high"))
-            yield f"enrichment of {row['variable']}", _score(adjusted, low, high)
-    if "stability" in scores:
-        # The largest standard error that a mean of values from 0 to 1 can have. Each run has half.
-        mean = scores["stability"]
-        error = sqrt(max(mean * (1 - mean), 0) / n_subsamples)
-        yield "stability", _around(mean, error / 2 + _ROUNDING)
-
-
-def _around(value: float, reach: float) -> Score:
-    return Score(value=value, low=value - reach, high=value + reach)
-
-
-def _score(value: float, low: float, high: float) -> Score:
-    return Score(
-        value=value, low=min(low, value) * (1 - _ROUNDING), high=max(high, value) * (1 + _ROUNDING)
-    )
+        estimates.append(within("embedding's fingerprint", size, ROUNDING * size))
+    return {one.name: Score(value=one.value, low=one.low, high=one.high) for one in estimates}

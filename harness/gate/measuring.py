@@ -24,7 +24,7 @@ def measure(
             continue
         with closing(run_here(batch, plan.datasets, None)) as running:
             for record in running:
-                found[record.key] = entry_of(record, plan.study.scores.n_subsamples)
+                found[record.key] = entry_of(record, plan.study.scores)
                 tell(f"{len(found)} of {len(tasks)}: {record.title} on {record.place}")
 
     def time_again(keys: list[str]) -> dict[str, Times]:

@@ -13,12 +13,12 @@ import pandas as pd
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import RefusalError
 from omiparity.scores.agreements import agreement
+from omiparity.scores.declared import all_scores
 from omiparity.scores.ranks import friedman, interval_ranks, mean_ranks
 from omiparity.scores.search import best_of_search
-from omiparity.scores.summary import ScoreSettings
+from omiparity.scores.settings import ScoreSettings
 
 SURVIVAL = "logrank_pvalue"
-HIGHER_IS_BETTER = ("n_enriched", "stability", "ari", "nmi", "silhouette", "go_coherence")
 _ESTIMATE = [SURVIVAL, "logrank_low", "logrank_high"]
 _PLACE = ["dataset", "view"]
 _MOST_PAIRS = 20  # of runs, behind one median agreement
@@ -100,7 +100,9 @@ def leaderboard(
         For the shared permutations.
     """
     runs = scores.reindex(columns=scores.columns.union([*_ESTIMATE, "view"], sort=False))
-    names = [name for name in (SURVIVAL, *HIGHER_IS_BETTER) if name in runs]
+    ranked = [one for score in all_scores() for one in score.shown_columns if one.better]
+    signs = {one.name: 1 if one.better == "higher" else -1 for one in ranked if one.name in runs}
+    names = list(signs)
     numbers = [*_ESTIMATE[1:], *names]
     ok = runs["status"] == "ok"
     runs[numbers] = runs[numbers].apply(pd.to_numeric).astype(float).where(ok, axis=0)
@@ -120,7 +122,7 @@ def leaderboard(
         shared = {"shared": here["method"].nunique() == runs["method"].nunique()}
         parts = {
             "searches": searches,
-            "ranks": (row | shared for row in _ranks(here, names, searches)),
+            "ranks": (row | shared for row in _ranks(here, signs, searches)),
             "agreement": _between_methods(here, labels),
             "across_seeds": _between_seeds(here, labels),
         }
@@ -168,10 +170,10 @@ def _searches(
 
 
 def _ranks(
-    runs: pd.DataFrame, names: list[str], searches: list[dict[str, Any]]
+    runs: pd.DataFrame, signs: dict[str, int], searches: list[dict[str, Any]]
 ) -> Iterator[dict[str, Any]]:
     methods = runs["method"].unique()
-    for score in names:
+    for score, sign in signs.items():
         if runs[score].isna().all():
             continue
         if score == SURVIVAL:
@@ -180,10 +182,12 @@ def _ranks(
             table = table.rename(columns={"pvalue": "value"}).replace(np.inf, np.nan)
             table["rank"] = interval_ranks(table["low"].to_numpy(), table["high"].to_numpy())
         else:
-            by_params = runs[score].fillna(-np.inf).groupby([runs["method"], runs["params"]])
+            by_params = (
+                (sign * runs[score]).fillna(-np.inf).groupby([runs["method"], runs["params"]])
+            )
             value = by_params.median().groupby("method").median().reindex(methods)
-            table = value.replace(-np.inf, np.nan).to_frame("value")
-            loss = -table["value"].to_numpy().round(12)
+            table = (sign * value.replace(-np.inf, np.nan)).to_frame("value")
+            loss = -sign * table["value"].to_numpy().round(12)
             table["rank"] = interval_ranks(loss, loss)
         for method, row in table.sort_values("rank", kind="stable").iterrows():
             own = runs[score][runs["method"] == method]

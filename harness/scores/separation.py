@@ -5,14 +5,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omiparity.adapters.metrics import METRIC
+from omiparity.adapters.metrics import METRIC, distances_of
 from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.numerics.silhouette import silhouette_widths
-from omiparity.adapters.problem import as_problem
+from omiparity.adapters.problem import Problem, as_problem
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
 from omiparity.scores.alignment import aligned
+
+_LARGEST_SILHOUETTE = 12_000  # rows; their distances take 0.6 GB
+
+
+def silhouette_distances(problem: Problem) -> Distances:
+    """The distances behind a study's silhouette widths."""
+    problem = problem.joined()
+    if len(problem.x) > _LARGEST_SILHOUETTE:
+        raise InputError(f"It is left out above {_LARGEST_SILHOUETTE:,} rows.")
+    return Distances(distances_of(problem), problem.ids)
 
 
 def silhouette(x: Any, labels: Any, *, metric: str = "euclidean") -> "pd.Series[float]":

@@ -16,6 +16,7 @@ from omiparity.core.plain import plain
 from omiparity.core.results import Results, settings_text
 from omiparity.scores import cophenetic_correlation
 from omiparity.scores.leaderboard import leaderboard
+from omiparity.scores.summary import described_columns
 from omiparity.study.spec import Study
 
 # Every pair of trees costs the square of their leaves.
@@ -30,7 +31,8 @@ def compare_methods(
 
     board = leaderboard(results.scores, labels_of, datasets, study.scores, study.seeds[0])
     tables: dict[str, list[dict[str, Any]]] = plain(board)
-    return tables | {"trees": list(_between_trees(results))}
+    columns = list(described_columns(results.scores, study.scores))
+    return tables | {"columns": columns, "trees": list(_between_trees(results))}
 
 
 def _between_trees(results: Results) -> Iterator[dict[str, Any]]:

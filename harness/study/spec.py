@@ -13,7 +13,7 @@ from omiparity.core.results import ALL_VIEWS
 from omiparity.core.settings import OneOrMore, Settings
 from omiparity.datasets import DatasetSpec
 from omiparity.parity.rules import DEFAULT_TOLERANCE
-from omiparity.scores.summary import ScoreSettings
+from omiparity.scores.settings import ScoreSettings
 
 EACH_VIEW = "each"
 _RESERVED = {"seed": "seeds", "time_limit": "time_limit"}

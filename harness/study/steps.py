@@ -10,23 +10,20 @@ import pandas as pd
 
 from omiparity.adapters.fitting import fit_problem
 from omiparity.adapters.method import Method
-from omiparity.adapters.metrics import distances_of
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.session import running_sessions
 from omiparity.core.dataset import Dataset
-from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
 from omiparity.core.worker_loop import peak_memory
 from omiparity.parity.comparison import Comparison
 from omiparity.parity.judging import Outcome, judge
-from omiparity.scores.cross_validation import cross_validate
-from omiparity.scores.summary import LabelScores, score_labels, score_silhouette, score_stability
+from omiparity.scores.declaration import Run
+from omiparity.scores.separation import silhouette_distances
+from omiparity.scores.summary import LabelScores, score_run
 from omiparity.study.fingerprints import software_digest, used_files
 from omiparity.study.methods import method_named, problem_of
 from omiparity.study.plan import Task
-
-_LARGEST_SILHOUETTE = 12_000  # rows; their distances take 0.6 GB
 
 
 @dataclass
@@ -85,45 +82,41 @@ def parity(task: Task, port: Outcome, reference: Outcome) -> Comparison:
 
 
 def scores(task: Task, labels: "pd.Series[Any] | None", clustering: Fit | None) -> LabelScores:
-    """Labels are scored against the cohort, and a supervised method by cross-validation."""
-    dataset = _held().dataset
-    if task.methods and (method := method_named(task.method, task.folder)).spec.supervised:
-        found = cross_validate(
-            method, _problem(task), dataset.classes, seed=task.seed, **task.params
-        )
-        columns = {"cv_accuracy": found.accuracy, "cv_balanced_accuracy": found.balanced_accuracy}
-        return LabelScores(columns | {"cv_baseline": found.baseline, "notes": ""}, {})
-    if labels is None:
-        return LabelScores({"notes": ""}, {})
-    found_scores = score_labels(labels, dataset, task.options.scores, task.seed)
-    if clustering is not None and method.spec.profiles:
+    """Every score that needs no refit."""
+    run = _run(task, labels, clustering)
+    found = score_run(run)
+    if clustering is not None and run.method is not None and run.method.spec.profiles:
         from omiparity.reports.figures.profiles import profile_details
 
-        found_scores |= LabelScores({"notes": ""}, {"profiles": profile_details(clustering.values)})
-    return found_scores | _silhouette(task, labels)
-
-
-def _silhouette(task: Task, labels: "pd.Series[Any]") -> LabelScores:
-    held = _held().distances
-    if task.view not in held:
-        held.clear()
-        try:
-            problem = _problem(
-                task
-            ).joined()  # labels made elsewhere need no views that can be joined
-            if len(problem.x) > _LARGEST_SILHOUETTE:
-                raise InputError(f"It is left out above {_LARGEST_SILHOUETTE:,} rows.")
-        except InputError as error:
-            return LabelScores({"silhouette": None, "notes": f"Silhouette: {error}"}, {})
-        held[task.view] = Distances(distances_of(problem), problem.ids)
-    return score_silhouette(held[task.view], labels)
+        found |= LabelScores({"notes": ""}, {"profiles": profile_details(clustering.values)})
+    return found
 
 
 def stability(task: Task, full: Fit) -> LabelScores:
-    method, problem = _method_and_problem(task, task.method)
-    if method.spec.supervised:
-        return LabelScores({"notes": ""}, {})
-    return score_stability(method, problem, full, task.params, task.options.scores, task.seed)
+    """The scores that fit the method again."""
+    return score_run(_run(task, pd.Series(full.labels, full.ids), full), refits=True)
+
+
+def _run(task: Task, labels: "pd.Series[Any] | None", clustering: Fit | None) -> Run:
+    return Run(
+        labels=pd.Series() if labels is None else labels,
+        dataset=_held().dataset,
+        settings=task.options.scores,
+        seed=task.seed,
+        method=method_named(task.method, task.folder) if task.methods else None,
+        params=task.params,
+        fit=clustering,
+        problem=lambda: _problem(task),
+        data=lambda: _distances(task),
+    )
+
+
+def _distances(task: Task) -> Distances:
+    held = _held().distances
+    if task.view not in held:
+        held.clear()
+        held[task.view] = silhouette_distances(_problem(task))
+    return held[task.view]
 
 
 def provenance(task: Task, since: float) -> tuple[dict[str, str], dict[str, str]]:

@@ -26,7 +26,7 @@ from omiparity.core.results import (
     read_manifest,
     record_path,
 )
-from omiparity.scores.summary import ScoreSettings
+from omiparity.scores.settings import ScoreSettings
 from omiparity.study.fingerprints import file_digest, library_versions
 from omiparity.study.plan import Task
 

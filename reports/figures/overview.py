@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from omiparity.core.results import Results
+from omiparity.reports.columns import ScoreColumn, score_columns
 from omiparity.reports.figures.drawing import Figure, Spec, mark, name, number
 from omiparity.reports.tables import costs, ranks_by_place
-from omiparity.reports.wording import SCORE_NAMES, SURVIVAL, in_words, score_text
+from omiparity.reports.wording import SURVIVAL, in_words, shown
 
 # Seven shapes against eight colours tell 56 methods apart.
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
@@ -22,7 +23,7 @@ def overview_figures(results: Results) -> dict[str, list[Figure]]:
     return {
         "leaderboard": list(_survival_against_enrichment(ranks)),
         "ranks": list(_mean_ranks(results)),
-        "heat": list(_heat(ranks)),
+        "heat": list(_heat(ranks, score_columns(results))),
         "costs": list(_costs(costs(results))),
         "agreement": list(_agreement(results.table("agreement"))),
     }
@@ -77,7 +78,11 @@ def _mean_ranks(results: Results) -> Iterator[Figure]:
         if rows["low"].notna().any():
             layers.append(mark("rule", x=x | {"field": "low"}, x2={"field": "high"}, y=y))
             caption += ", with 95% intervals"
-        spec = {"title": SCORE_NAMES[str(score)], "data": {"values": rows}, "layer": layers}
+        spec = {
+            "title": score_columns(results)[str(score)].title,
+            "data": {"values": rows},
+            "layer": layers,
+        }
         yield Figure(f"mean-rank-{score}", f"{caption}.", spec | {"width": 240})
 
 
@@ -91,18 +96,18 @@ def _cells(title: str, rows: pd.DataFrame, color: Spec, dark: str) -> Spec:
     return _CELL | {"title": title, "data": {"values": rows}, "layer": layers}
 
 
-def _heat(ranks: pd.DataFrame) -> Iterator[Figure]:
+def _heat(ranks: pd.DataFrame, scores: dict[str, ScoreColumn]) -> Iterator[Figure]:
     if ranks.empty or ranks["place"].nunique() < 2:
         return
     order = {method: place for place, method in enumerate(ranks["method"].unique())}
     for score, rows in ranks.groupby("score", sort=False):
         rows = rows.sort_values("method", key=lambda methods: methods.map(order), kind="stable")
         worst = max(rows["method"].nunique(), 2)
-        text = [score_text(str(score), value) for value in rows["value"]]
+        text = [shown(value, scores[str(score)].form) for value in rows["value"]]
         cells = rows[["method", "rank"]].assign(column=rows["place"], text=text)
         color = number("rank", "Rank", scale={"scheme": "blues", "domain": [worst, 1]})
         spec = _cells(
-            SCORE_NAMES[str(score)], cells, color, f"datum.rank < {1 + 0.4 * (worst - 1)}"
+            scores[str(score)].title, cells, color, f"datum.rank < {1 + 0.4 * (worst - 1)}"
         )
         yield Figure(f"by-data-set-{score}", "Darker is better within a column.", spec)
 

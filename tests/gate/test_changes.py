@@ -13,6 +13,7 @@ from omiparity.gate.baseline import Times, entry_of, read_baseline, write_baseli
 from omiparity.gate.changes import changes
 from omiparity.reports.junit import junit_xml
 from omiparity.reports.markdown import markdown_summary
+from omiparity.scores.settings import ScoreSettings
 
 PARITY = Parity(
     reference="r:hclust",
@@ -63,7 +64,9 @@ RECORD = Record(
 
 
 def failed(before=RECORD, **changed):
-    findings = changes([entry_of(before, 20)], [entry_of(replace(before, **changed), 20)])
+    findings = changes(
+        [entry_of(before, ScoreSettings())], [entry_of(replace(before, **changed), ScoreSettings())]
+    )
     return [one.aspect for one in findings if one.state == "failed"]
 
 
@@ -113,12 +116,12 @@ def test_a_crash_fails_even_if_the_baseline_has_it():
 
 @pytest.mark.parametrize("repeats", [[], [0.0001]])
 def test_speed_that_cannot_be_judged_is_skipped(repeats):
-    entry = entry_of(replace(RECORD, cost=Cost(repeats=repeats)), 20)
+    entry = entry_of(replace(RECORD, cost=Cost(repeats=repeats)), ScoreSettings())
     assert {one.aspect: one.state for one in changes([entry], [entry])}["speed"] == "skipped"
 
 
 def test_baseline_survives_its_file(tmp_path):
-    entries = [entry_of(RECORD, 20)]
+    entries = [entry_of(RECORD, ScoreSettings())]
     write_baseline(tmp_path / "baseline.json", entries)
     assert read_baseline(tmp_path / "baseline.json") == entries
 

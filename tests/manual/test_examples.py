@@ -53,7 +53,7 @@ class Reader:
         return None
 
     def write(self, block):
-        if block.file.startswith("adapters/") and not self.has_own_package:
+        if block.file.startswith(("adapters/", "harness/")) and not self.has_own_package:
             self.copy_package()
         path = Path(block.file)
         if not path.exists() and not path.match("test_*"):  # pytest finds those unnamed
@@ -68,6 +68,7 @@ class Reader:
             source = import_module(f"omiparity.{part}").__path__[0]
             shutil.copytree(source, package / part, dirs_exist_ok=True)
         Path("adapters").symlink_to(package / "adapters")
+        Path("harness").symlink_to(package)
         self.variables["PYTHONPATH"] = str(package.parent)
         self.has_own_package = True
 

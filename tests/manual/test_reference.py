@@ -17,8 +17,8 @@ from omiparity.core.results import Record
 from omiparity.datasets import declaration, settings
 from omiparity.datasets.preprocessing import STEPS
 from omiparity.gate.baseline import Entry
-from omiparity.scores import summary
-from omiparity.scores.summary import ScoreSettings
+from omiparity.scores.declared import all_scores
+from omiparity.scores.settings import ScoreSettings
 from omiparity.study.spec import MethodSpec, Study
 from omiparity.web.jobs import Job
 from omiparity.web.limits import Limits
@@ -104,7 +104,7 @@ def test_a_table_has_every_name(page, heading, declared):
 
 
 def test_every_score_has_its_column_described():
-    columns = summary.LABEL_COLUMNS + summary.STABILITY_COLUMNS + summary.ONTOLOGY_COLUMNS
+    columns = [name for score in all_scores() for name in score.column_names]
     assert set(columns) <= documented("formats.md", "scores.csv")
 
 
@@ -156,15 +156,17 @@ def limits_in_code():
         "`memory_limit`": bound(Study, "memory_limit", "ge"),
         "Clusters": constants("scores.survival", "_MOST_CLUSTERS"),
         "The smallest": constants("scores.tail", "_FLOOR"),
-        "Rows for a study's silhouette": constants("study.steps", "_LARGEST_SILHOUETTE"),
-        "Rows for a study's `stability_pac`": constants("scores.summary", "_LARGEST_CONSENSUS"),
+        "Rows for a study's silhouette": constants("scores.separation", "_LARGEST_SILHOUETTE"),
+        "Rows for a study's `stability_pac`": constants(
+            "scores.declared.stability", "_LARGEST_CONSENSUS"
+        ),
         "Trees": constants("study.comparing", "_MOST_TREES", "_MOST_LEAVES"),
         "Pairs of runs": constants("scores.leaderboard", "_MOST_PAIRS"),
         "Axes": constants("core.results", "STORED_DIMS"),
         "`go_resamples`": bound(ScoreSettings, "go_resamples", "le"),
         "`max_candidates`": bound(ScoreSettings, "max_candidates", "le"),
         "Kaplan": constants("reports.figures.result", "_MOST_CURVES"),
-        "Samples": constants("scores.summary", "_DRAWN_CONSENSUS"),
+        "Samples": constants("scores.declared.stability", "_DRAWN_CONSENSUS"),
         "Branches": constants("reports.figures.result", "_MOST_BRANCHES"),
         "Points of an embedding": constants("reports.figures.result", "_MOST_POINTS"),
         "TimesVector": constants("reports.figures.profiles", "PANELS"),

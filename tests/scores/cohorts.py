@@ -5,6 +5,9 @@ from itertools import combinations
 import numpy as np
 from scipy.stats import hypergeom
 
+from omiparity.scores.declaration import Run
+from omiparity.scores.summary import score_run
+
 
 def cohort(sizes, hazards=1.0, censoring=0.7, *, seed=0, digits=None):
     """Exponential deaths and censoring, at one rate or one for each cluster."""
@@ -47,3 +50,7 @@ def enumerated(time, event, inside):
     np.put_along_axis(members, chosen, True, axis=1)
     (observed,) = two_group_statistics(time, event, inside[None])
     return np.mean(two_group_statistics(time, event, members) >= observed - 1e-9)
+
+
+def score_labels(labels, dataset, settings, seed):
+    return score_run(Run(labels=labels, dataset=dataset, settings=settings, seed=seed))

@@ -9,11 +9,14 @@ from pydantic import ValidationError
 from scipy import stats
 
 import omiparity as op
+from omiparity.adapters.fitting import as_method
 from omiparity.core.plain import plain
+from omiparity.scores.declaration import Run
 from omiparity.scores.leaderboard import leaderboard
 from omiparity.scores.ranks import friedman, interval_ranks, mean_ranks
-from omiparity.scores.summary import ScoreSettings, score_labels, score_stability
-from tests.scores.cohorts import cohort, two_group_statistics
+from omiparity.scores.settings import ScoreSettings
+from omiparity.scores.summary import score_run
+from tests.scores.cohorts import cohort, score_labels, two_group_statistics
 from tests.support import blobs
 
 IDS = [f"p{row}" for row in range(60)]
@@ -48,12 +51,23 @@ def test_a_labeling_gets_every_score_as_plain_values():
 
 def test_a_score_that_cannot_be_computed_is_none_with_its_reason():
     settings, x = ScoreSettings(), blobs(60, 2)
+
+    def refitted(**params):
+        shared = {
+            "labels": dataset().classes,
+            "dataset": dataset(),
+            "settings": settings,
+            "seed": 0,
+        }
+        run = Run(method=as_method("py:hclust"), problem=lambda: x, params=params, **shared)
+        return score_run(run, refits=True)
+
     found = score_labels(pd.Series(1, IDS), dataset(), settings, 0)
-    found |= score_stability("py:hclust", x, None, {"k": 1}, settings, 0)
+    found |= refitted(k=1)
     assert {found.columns[name] for name in ("logrank_pvalue", "n_enriched", "stability")} == {None}
     assert found.columns["notes"].count("only one cluster") == 3
     bare = score_labels(dataset().classes, op.Dataset("bare", {}), settings, 0)
-    bare |= score_stability("py:hclust", x, None, {"k": 3}, settings, 0)
+    bare |= refitted(k=3)
     assert list(bare.columns) == list(found.columns)
     assert bare.columns["notes"] == "There is no survival or clinical data."
     assert bare.columns["stability"] == op.stability("py:hclust", x, k=3, seed=0).mean

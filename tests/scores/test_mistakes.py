@@ -6,7 +6,8 @@ import pytest
 
 import omiparity as op
 from omiparity.scores.leaderboard import leaderboard
-from omiparity.scores.summary import ScoreSettings, score_labels
+from omiparity.scores.settings import ScoreSettings
+from tests.scores.cohorts import score_labels
 
 LABELS = np.arange(20) % 2
 

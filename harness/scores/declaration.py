@@ -1,0 +1,156 @@
+"""What a score declares. Each module of ``scores/declared/`` holds one, as ``SCORE``."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from omiparity.adapters.method import Method
+from omiparity.adapters.problem import Problem
+from omiparity.core.dataset import Dataset
+from omiparity.core.fit import Fit
+from omiparity.scores.settings import ScoreSettings
+
+ROUNDING = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Run:
+    """What a score is computed from.
+
+    Attributes
+    ----------
+    labels : Series
+        Clusters by identifier. Empty if the method gave none.
+    method, params, fit
+        What made the labels, unless they were made elsewhere.
+    problem : callable or None
+        Gives the method's input.
+    data : callable or None
+        Gives the clustered observations, or their distances.
+    """
+
+    labels: "pd.Series[Any]"
+    dataset: Dataset
+    settings: ScoreSettings
+    seed: int
+    method: Method | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    fit: Fit | None = None
+    problem: Callable[[], Problem] | None = None
+    data: Callable[[], Any] | None = None
+
+    @property
+    def is_supervised(self) -> bool:
+        return self.method is not None and self.method.spec.supervised
+
+    @property
+    def is_clustering(self) -> bool:
+        return not (self.labels.empty or self.is_supervised)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A score's `columns` of ``scores.csv``, the `details` that a report draws, and cautions."""
+
+    columns: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value, and the range that resampling or rounding alone could move it in."""
+
+    name: str
+    value: float
+    low: float
+    high: float
+
+
+Errors = Callable[[Scored, ScoreSettings], Iterable[Estimate]]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of ``scores.csv`` that reports show.
+
+    Attributes
+    ----------
+    better : {"higher", "lower"} or None
+        With a direction, methods are ranked on it.
+    form : str
+        A format specification, or ``"p"`` for a p-value.
+    """
+
+    name: str
+    title: str
+    better: Literal["higher", "lower"] | None = None
+    form: str = ".3f"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """One score, for studies, ``omiparity score``, the gate, the leaderboard and reports.
+
+    Attributes
+    ----------
+    name : str
+        Heads its notes.
+    columns : tuple of Column or str
+        A bare name is stored, but not shown.
+    compute : callable
+        If it raises ``InputError``, the columns are empty and the message is a note.
+    wording : str or callable
+        Its sentences in a report's methods paragraph.
+    errors : callable or None
+        The values that the gate guards, each with its error.
+    applies : callable
+        Whether a run has these columns at all. By default, every clustering has.
+    refits : bool
+        Whether it fits the method again, ``n_subsamples`` times.
+    required : bool
+        Whether an ``InputError`` fails the task.
+    position : int
+        Orders the scores in tables.
+    """
+
+    name: str
+    columns: tuple[Column | str, ...]
+    compute: Callable[[Run], Scored]
+    wording: str | Callable[[ScoreSettings], str] = ""
+    errors: Errors | None = None
+    applies: Callable[[Run], bool] = lambda run: run.is_clustering
+    refits: bool = False
+    required: bool = False
+    position: int = 100
+
+    @property
+    def column_names(self) -> list[str]:
+        return [one if isinstance(one, str) else one.name for one in self.columns]
+
+    @property
+    def shown_columns(self) -> list[Column]:
+        return [one for one in self.columns if isinstance(one, Column)]
+
+
+def rounding_only(*names: str) -> Errors:
+    """The `errors` of columns that involve no resampling."""
+
+    def errors(found: Scored, settings: ScoreSettings) -> Iterator[Estimate]:
+        for name in names:
+            if (value := found.columns.get(name)) is not None:
+                yield within(name, value, ROUNDING * max(abs(value), 1))
+
+    return errors
+
+
+def within(name: str, value: float, error: float) -> Estimate:
+    return Estimate(name, value, value - error, value + error)
+
+
+def pvalue_estimate(name: str, pvalue: float, low: float, high: float) -> Estimate:
+    """A p-value with its Monte Carlo interval, widened for rounding."""
+    low, high = min(low, pvalue) * (1 - ROUNDING), max(high, pvalue) * (1 + ROUNDING)
+    return Estimate(name, pvalue, low, high)

@@ -1,0 +1,35 @@
+"""The score columns that a report shows, as the results describe them."""
+
+from dataclasses import dataclass
+
+from omiparity.core.results import Results
+
+
+@dataclass(frozen=True)
+class ScoreColumn:
+    """A column of ``scores.csv``, with its number format and its sentences for a paper."""
+
+    column: str
+    title: str
+    form: str = ".3f"
+    better: str | None = "higher"
+    wording: str = ""
+
+
+# Results of 0.2.0 do not describe their columns. These are all that it showed.
+_UNDESCRIBED = (
+    ScoreColumn("logrank_pvalue", "Survival p", "p", "lower"),
+    ScoreColumn("n_enriched", "Enriched variables", "g"),
+    ScoreColumn("ari", "ARI with known classes"),
+    ScoreColumn("nmi", "NMI with known classes"),
+    ScoreColumn("go_coherence", "Functional coherence", ".4f"),
+    ScoreColumn("silhouette", "Silhouette"),
+    ScoreColumn("stability", "Stability"),
+    ScoreColumn("cv_accuracy", "Cross-validated accuracy", better=None),
+)
+
+
+def score_columns(results: Results) -> dict[str, ScoreColumn]:
+    if "columns" in results.comparison:
+        return {row["column"]: ScoreColumn(**row) for row in results.comparison["columns"]}
+    return {one.column: one for one in _UNDESCRIBED if one.column in results.scores}
