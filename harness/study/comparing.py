@@ -17,7 +17,7 @@ from omiparity.core.results import Results, settings_text
 from omiparity.scores import cophenetic_correlation
 from omiparity.scores.leaderboard import leaderboard
 from omiparity.scores.summary import described_columns
-from omiparity.study.spec import Study
+from omiparity.study.study_file import Study
 
 # Every pair of trees costs the square of their leaves.
 _MOST_TREES, _MOST_LEAVES = 12, 2000

@@ -9,7 +9,7 @@ from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
 from omiparity.core.files import file_sha256
 from omiparity.datasets import match_identifiers, read_labels
-from omiparity.study.spec import MethodSpec
+from omiparity.study.study_file import MethodSpec
 
 
 def outside_labels(method: MethodSpec, dataset: Dataset, folder: Path) -> "pd.Series[Any] | None":

@@ -23,7 +23,7 @@ from omiparity.study import fingerprints
 from omiparity.study.methods import check_method, is_built_in, method_named, problem_of, runs_in_r
 from omiparity.study.outside_labels import outside_labels
 from omiparity.study.r_data import load_r_data
-from omiparity.study.spec import EACH_VIEW, MethodSpec, Options, Study
+from omiparity.study.study_file import EACH_VIEW, MethodSpec, Options, Study
 
 MOST_TASKS = 1_000_000
 

@@ -16,7 +16,7 @@ from omiparity.study import plan as planning
 from omiparity.study import store
 from omiparity.study.executors import run_here, run_on_cluster
 from omiparity.study.plan import Task
-from omiparity.study.spec import Study, read_study
+from omiparity.study.study_file import Study, read_study
 
 
 class Progress:

@@ -12,7 +12,7 @@ from omiparity.core.files import file_names
 from omiparity.core.results import ALL_VIEWS
 from omiparity.datasets.settings import ClinicalReading, MatrixReading, Reading, SurvivalReading
 from omiparity.scores.stability import N_SUBSAMPLES
-from omiparity.study.spec import EACH_VIEW
+from omiparity.study.study_file import EACH_VIEW
 from omiparity.web.jobs import Upload
 from omiparity.web.limits import Limits
 from omiparity.web.methods import literal, offers

@@ -19,7 +19,7 @@ from omiparity.datasets.preprocessing import STEPS
 from omiparity.gate.baseline import Entry
 from omiparity.scores.declared import all_scores
 from omiparity.scores.settings import ScoreSettings
-from omiparity.study.spec import MethodSpec, Study
+from omiparity.study.study_file import MethodSpec, Study
 from omiparity.web.jobs import Job
 from omiparity.web.limits import Limits
 from tests.manual.pages import PAGES, ROOT, anchors, links, rows
