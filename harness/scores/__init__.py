@@ -1,5 +1,6 @@
 """Is a clustering any good? Survival, clinical enrichment, stability and agreement."""
 
+from omiparity.scores.adjusted import AdjustedSurvival, adjusted_survival
 from omiparity.scores.agreements import Agreement, agreement
 from omiparity.scores.clinical import enrichment
 from omiparity.scores.curves import cluster_survival, kaplan_meier
@@ -10,10 +11,12 @@ from omiparity.scores.survival import LogRank, logrank
 from omiparity.scores.trees import cophenetic_correlation
 
 __all__ = [
+    "AdjustedSurvival",
     "Agreement",
     "BestOfSearch",
     "LogRank",
     "Stability",
+    "adjusted_survival",
     "agreement",
     "best_of_search",
     "cluster_survival",

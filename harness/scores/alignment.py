@@ -1,6 +1,6 @@
 """Puts the inputs of a score side by side: by identifier, or else by position."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,16 @@ from omiparity.core.errors import InputError, listing
 from omiparity.core.fit import Fit
 
 
-def aligned(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], int]:
+def aligned(inputs: Mapping[str, Any], wide: Collection[str] = ()) -> tuple[dict[str, Any], int]:
     """Give each input as a Series or DataFrame over the rows that all of them hold.
 
     The rows are in the first input's order. The second result counts that input's rows that were
-    left out. An index of 0, 1, 2, ... names nothing, so it may go with bare arrays.
+    left out. An index of 0, 1, 2, ... names nothing, so it may go with bare arrays. Only the
+    inputs named in `wide` may have several columns.
     """
-    tables = {name: _as_pandas(value, name) for name, value in inputs.items()}
+    tables = {
+        name: value if name in wide else _as_pandas(value, name) for name, value in inputs.items()
+    }
     bare = [name for name, value in inputs.items() if not _is_indexed(value)]
     first = next(iter(tables.values()))
     if bare:
@@ -75,7 +78,7 @@ def _as_pandas(value: Any, name: str) -> Any:
         if value.labels is None:
             raise InputError(f"{value!r} has no labels to score.")
         return pd.Series(value.labels, None if value.ids is None else pd.Index(value.ids))
-    if isinstance(value, pd.Series) or (isinstance(value, pd.DataFrame) and name == "clinical"):
+    if isinstance(value, pd.Series):
         return value
     if isinstance(value, pd.DataFrame) and value.shape[1] == 1:
         return value.iloc[:, 0]

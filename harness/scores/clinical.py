@@ -169,7 +169,7 @@ def _patients(
             if name not in frame:
                 raise unknown_name("clinical variable", name, map(str, frame.columns))
         frame = frame[names]
-    columns, n_left_out = aligned({"labels": labels, "clinical": frame})
+    columns, n_left_out = aligned({"labels": labels, "clinical": frame}, wide=["clinical"])
     codes, clusters = cluster_codes(columns["labels"])
     known = codes >= 0
     if len(clusters) < 2:

@@ -1,11 +1,9 @@
-"""Heinze's test, which permutes survival but leaves each cluster its own follow-up.
-
-Reconstructed from the description of Rappoport and Shamir's use of it.
-"""
+"""Heinze's test, which permutes survival but leaves each cluster its own follow-up."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from omiparity.core.arrays import Bools, Floats, Ints
 from omiparity.scores.followup import FollowUp
@@ -14,7 +12,7 @@ from omiparity.scores.risk import stratified_risk
 
 
 @dataclass(frozen=True)
-class _Stratum:
+class Stratum:
     """Times are ranks from 0. A draw beyond a curve's end is one past the last rank."""
 
     slot: Ints
@@ -23,47 +21,65 @@ class _Stratum:
     survival: Floats
     follow_up: dict[int, Floats]
 
-    def resample(self, rng: np.random.Generator, count: int) -> tuple[Ints, Bools, Codes]:
-        shape, last = (count, len(self.slot)), len(self.survival) - 1
-        death, censoring = np.tile(self.slot, (2, count, 1))
+    @classmethod
+    def of(cls, patients: FollowUp, rows: slice) -> "Stratum":
+        event, codes = patients.event[rows], patients.codes[rows]
+        times, slot = np.unique(patients.time[rows], return_inverse=True)
+
+        def curve(members: Bools, ended: Bools, deaths_leave_first: bool) -> Floats:
+            leaving = np.bincount(slot[members], minlength=len(times))
+            ending = np.bincount(slot[members & ended], minlength=len(times))
+            at_risk = np.cumsum(leaving[::-1])[::-1] - deaths_leave_first * (leaving - ending)
+            return np.cumprod(1 - ending / np.maximum(at_risk, 1), dtype=np.float64)
+
+        # By first appearance, so that the clusters' names cannot change the draws.
+        follow_up = {int(one): curve(codes == one, ~event, True) for one in pd.unique(codes)}
+        return cls(slot, event, codes, curve(codes >= 0, event, False), follow_up)
+
+    def permuted_deaths(self, rng: np.random.Generator, count: int) -> Ints:
+        """The times of death, drawn for the censored, and dealt out at random."""
+        death = np.tile(self.slot, (count, 1))
         death[:, ~self.event] = _beyond(self.survival, self.slot[~self.event], rng, count)
-        death = rng.permuted(death, axis=1)
+        return rng.permuted(death, axis=1)
+
+    def deaths_at(self, risk: Floats, rng: np.random.Generator, count: int) -> Ints:
+        """Times of death at these relative hazards, from Breslow's baseline hazard."""
+        at_risk = np.cumsum(np.bincount(self.slot, risk)[::-1])[::-1]
+        baseline = np.cumsum(np.bincount(self.slot, self.event) / at_risk)
+        return np.searchsorted(baseline, rng.exponential(size=(count, len(risk))) / risk)
+
+    def follow(self, death: Ints, rng: np.random.Generator) -> tuple[Ints, Bools]:
+        """The times and events that each patient's own follow-up would show of `death`."""
+        censoring = np.tile(self.slot, (len(death), 1))
         for cluster, curve in self.follow_up.items():
             died = self.event & (self.codes == cluster)
             # Censoring on the day of a death comes after it, so that day is still possible.
-            censoring[:, died] = _beyond(curve, self.slot[died] - 1, rng, count)
-        censoring = np.minimum(censoring, last)
-        slot, event = np.minimum(death, censoring), death <= censoring
-        order = np.argsort((last - slot).astype(np.min_scalar_type(last)), axis=1, kind="stable")
-        flat = order + shape[1] * np.arange(count)[:, None]
-        return slot.take(flat), event.take(flat), self.codes[order]
+            censoring[:, died] = _beyond(curve, self.slot[died] - 1, rng, len(death))
+        censoring = np.minimum(censoring, len(self.survival) - 1)
+        return np.minimum(death, censoring), death <= censoring
 
 
 def conditional_draw(patients: FollowUp, codes: Codes, rho: float, seed: int) -> Draw:
-    strata = [
-        _stratum(patients.time[one], patients.event[one], codes[one]) for one in patients.strata
-    ]
+    strata = [(Stratum.of(patients, rows), codes[rows]) for rows in patients.strata]
 
     def draw(first: int, count: int) -> Floats:
         rng = np.random.default_rng(int(key_of(seed, 2, first)))
-        slots, events, labels = zip(*(one.resample(rng, count) for one in strata), strict=True)
+        resampled = (_resample(*one, rng, count) for one in strata)
+        slots, events, labels = zip(*resampled, strict=True)
         risk = stratified_risk(list(slots), list(events), rho)
         return risk.statistics(np.hstack(labels), len(patients.clusters))
 
     return draw
 
 
-def _stratum(time: Floats, event: Bools, codes: Codes) -> _Stratum:
-    times, slot = np.unique(time, return_inverse=True)
-
-    def curve(members: Bools, ended: Bools, deaths_leave_first: bool) -> Floats:
-        leaving = np.bincount(slot[members], minlength=len(times))
-        ending = np.bincount(slot[members & ended], minlength=len(times))
-        at_risk = np.cumsum(leaving[::-1])[::-1] - deaths_leave_first * (leaving - ending)
-        return np.cumprod(1 - ending / np.maximum(at_risk, 1), dtype=np.float64)
-
-    follow_up = {int(one): curve(codes == one, ~event, True) for one in np.unique(codes)}
-    return _Stratum(slot, event, codes, curve(codes >= 0, event, False), follow_up)
+def _resample(
+    stratum: Stratum, codes: Codes, rng: np.random.Generator, count: int
+) -> tuple[Ints, Bools, Codes]:
+    slot, event = stratum.follow(stratum.permuted_deaths(rng, count), rng)
+    last = len(stratum.survival) - 1
+    order = np.argsort((last - slot).astype(np.min_scalar_type(last)), axis=1, kind="stable")
+    flat = order + len(codes) * np.arange(count)[:, None]
+    return slot.take(flat), event.take(flat), codes[order]
 
 
 def _beyond(curve: Floats, after: Ints, rng: np.random.Generator, count: int) -> Ints:

@@ -26,6 +26,8 @@ class FollowUp:
         Each patient's place in `clusters`.
     bounds : ndarray
         Where each stratum starts, and where the last one ends.
+    covariate_rows : ndarray
+        Each patient's row in a table of covariates, if there is one.
     n_left_out : int
         Labelled rows with no survival record, or with a missing value.
     """
@@ -36,6 +38,7 @@ class FollowUp:
     clusters: list[Any]
     bounds: Ints
     ids: "pd.Index[Any]"
+    covariate_rows: Ints
     n_left_out: int
     warnings: tuple[str, ...]
 
@@ -45,17 +48,26 @@ class FollowUp:
 
 
 def follow_up(
-    time: Any, event: Any, labels: Any, strata: Any = None, horizon: float | None = None
+    time: Any,
+    event: Any,
+    labels: Any,
+    strata: Any = None,
+    horizon: float | None = None,
+    covariate_rows: Any = None,
 ) -> FollowUp:
     """Align the inputs and drop incomplete patients, as ``survdiff`` does."""
     if horizon is not None and not (isinstance(horizon, Real) and 0 < horizon < inf):
         raise InputError(f"horizon must be a positive time, not {horizon!r}.")
     given = {"labels": labels, "time": time, "event": event}
-    columns, n_left_out = aligned(given if strata is None else given | {"strata": strata})
+    optional = {"strata": strata, "covariates": covariate_rows}
+    given |= {name: value for name, value in optional.items() if value is not None}
+    columns, n_left_out = aligned(given)
     times = _numbers(columns["time"], "time")
     status = _numbers(columns["event"], "event") - _censored_code(event)
     layers = np.zeros(len(times), int) if strata is None else cluster_codes(columns["strata"])[0]
     known = ~np.isnan(times + status) & columns["labels"].notna().to_numpy() & (layers >= 0)
+    rows = columns["covariates"].to_numpy() if "covariates" in columns else np.zeros(len(times))
+    known &= ~np.isnan(rows)
     if not known.any():
         raise RefusalError(f"No patient has all of: {listing(columns)}.")
     if np.isinf(times[known]).any():
@@ -76,6 +88,7 @@ def follow_up(
         clusters=clusters,
         bounds=np.flatnonzero(np.diff(layers[order], prepend=-1, append=-1)),
         ids=ordered.index,
+        covariate_rows=rows[known][order].astype(np.int64),
         n_left_out=n_left_out + int(np.count_nonzero(~known)),
         warnings=tuple(warnings),
     )

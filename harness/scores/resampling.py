@@ -6,7 +6,7 @@ threads, and tests with one seed see the same permutations.
 
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -64,6 +64,11 @@ def counted(n_extreme: int, n_resamples: int) -> PValue:
         n_resamples=n_resamples,
         n_extreme=n_extreme,
     )
+
+
+def as_bound(found: PValue) -> PValue:
+    """If no resample was as extreme as the data, the p-value has only an upper limit."""
+    return found if found.n_extreme else replace(found, pvalue=found.interval[1], estimator="bound")
 
 
 def binomial_interval(hits: int, trials: int, level: float = 0.95) -> tuple[float, float]:
