@@ -20,7 +20,7 @@ from omiparity.datasets.errors import ReadError
 from omiparity.isolation import IsolatedProcess
 from omiparity.study.methods import method_named, problem_of
 from omiparity.study.plan import Task, check_methods, load_datasets, plan
-from omiparity.study.spec import read_study
+from omiparity.study.study_file import read_study
 from omiparity.web.form import Form, view_names
 from omiparity.web.jobs import STUDY
 from omiparity.web.limits import MOST_READERS, READING_BYTES, READING_SECONDS
