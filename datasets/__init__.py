@@ -5,6 +5,7 @@ from omiparity.datasets.declaration import DatasetSpec
 from omiparity.datasets.generators import generate
 from omiparity.datasets.matching import match_identifiers
 from omiparity.datasets.preprocessing import preprocess
+from omiparity.datasets.proposals import propose_preparation
 from omiparity.datasets.readers import read_clinical, read_labels, read_matrix, read_survival
 from omiparity.datasets.view_files import read_files, read_views
 
@@ -15,6 +16,7 @@ __all__ = [
     "load",
     "match_identifiers",
     "preprocess",
+    "propose_preparation",
     "read_clinical",
     "read_files",
     "read_labels",
