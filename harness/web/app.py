@@ -1,6 +1,5 @@
 """The Flask application, and the server that runs it."""
 
-import secrets
 import signal
 import socket
 from collections.abc import Callable, Collection
@@ -16,7 +15,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from omiparity.core.errors import InputError
 from omiparity.reports.figures.drawing import browser_script
 from omiparity.web import form_pages, job_pages
-from omiparity.web.guard import protect
+from omiparity.web.guard import protect, stored_token
 from omiparity.web.jobs import ACTIVE, STARTABLE, Jobs
 from omiparity.web.limits import MOST_FILES, MOST_READERS, Limits
 from omiparity.web.mail import Mailer
@@ -72,7 +71,7 @@ def serve(
     services: Services, host: str, port: int, names: Collection[str], ready: Callable[[str], object]
 ) -> None:
     """Answer until Ctrl-C or SIGTERM. `ready` is given the address, with its token."""
-    token = secrets.token_hex(24)
+    token = stored_token(services.jobs.token_file)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with closing(services), socket.create_server((host, port), family=family) as listener:
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else host

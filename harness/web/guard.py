@@ -1,8 +1,11 @@
 """Who may ask, and what a browser may do with the answer."""
 
+import os
+import re
 import secrets
 from collections.abc import Collection
 from ipaddress import ip_address
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,7 +22,26 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 # The report's scripts are inline, so it runs apart from these pages, under its own policy.
-REPORT_POLICY = "sandbox allow-scripts; frame-ancestors 'self'"
+REPORT_POLICY = "sandbox allow-scripts allow-downloads; frame-ancestors 'self'"
+
+_TOKEN_BYTES = 24
+
+
+def stored_token(path: Path) -> str:
+    """The token in `path`, so that bookmarks outlast a restart.
+
+    A new one replaces it unless the file is ours, and closed to other users.
+    """
+    if path.is_file():
+        status = path.stat()
+        is_private = status.st_uid == os.getuid() and not status.st_mode & 0o077
+        token = path.read_text("ascii", "replace") if is_private else ""
+        if re.fullmatch(f"[0-9a-f]{{{2 * _TOKEN_BYTES}}}", token):
+            return token
+    path.unlink(missing_ok=True)
+    path.touch(0o600, exist_ok=False)
+    path.write_text(token := secrets.token_hex(_TOKEN_BYTES))
+    return token
 
 
 def protect(app: Flask, token: str, names: Collection[str]) -> None:
@@ -32,7 +54,10 @@ def protect(app: Flask, token: str, names: Collection[str]) -> None:
     @app.before_request
     def admit() -> Response | None:
         if not secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):
-            return _refusal("Open the address that omiparity serve printed, with its token.")
+            return _refusal(
+                "This address lacks the server's token, or has an old one. Open the address that "
+                "omiparity serve printed when it started. Your jobs are there, under History."
+            )
         if not _is_ours(request.host, known):
             return _refusal("The server does not go by that name. Start it with --allow-host.")
         own = (None, f"http://{request.host}", f"https://{request.host}")

@@ -95,6 +95,7 @@ class Jobs:
             self._lock.acquire(blocking=False)
         except Timeout:
             raise InputError(f"Another server is using {folder}.") from None
+        self.token_file = self._folder / ".token"
         self.changed = Condition()
         self.skipped: list[str] = []
         self._jobs: dict[str, Job] = {}

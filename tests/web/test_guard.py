@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from omiparity.web.guard import stored_token
 from tests.web.support import KMEANS, TOKEN, upload
 
 
@@ -49,3 +50,15 @@ def test_the_servers_own_names_are_accepted(get, host):
 @pytest.mark.parametrize("path", ["/jobs/../study.toml", "/jobs/%2e%2e", "/static/../app.py"])
 def test_an_address_names_no_path(get, path):
     assert get(path).status_code == 404
+
+
+def test_the_token_is_kept_only_while_it_is_private(tmp_path):
+    path = tmp_path / ".token"
+    first = stored_token(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert stored_token(path) == first
+    path.chmod(0o644)
+    assert stored_token(path) != first
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.write_text("")
+    assert len(stored_token(path)) == len(first) == 48
