@@ -7,14 +7,16 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import import_module
+from itertools import starmap
 from pathlib import Path
 from typing import Any, ClassVar
 
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import Spec
-from omiparity.core.errors import InputError, RefusalError
+from omiparity.core.errors import InputError, MissingLibraryError, RefusalError
 from omiparity.core.fit import Fit
 from omiparity.core.global_seed import global_seed
+from omiparity.core.libraries import NOT_IN_LIGHT_INSTALL, why_missing
 from omiparity.core.stopwatch import timed
 from omiparity.core.thread_warnings import recorded_warnings
 
@@ -99,12 +101,15 @@ class PythonMethod(Method):
     ----------
     imports : tuple of str
         Modules that the function imports, loaded before the clock starts.
+    at_least : tuple of (str, str)
+        Libraries, as pip names them, and the oldest version of each that will do.
     """
 
     spec: Spec
     function: Callable[..., Fit]
     engine: str = "py"
     imports: tuple[str, ...] = ()
+    at_least: tuple[tuple[str, str], ...] = ()
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -114,7 +119,17 @@ class PythonMethod(Method):
     def _is_ours(self) -> bool:
         return self.built_in
 
+    def unavailable(self) -> str | None:
+        # As plain Python, a port would take hours on real data.
+        if (reason := why_missing("numba")) and self.engine == "py" and self.built_in:
+            return reason
+        libraries = (NOT_IN_LIGHT_INSTALL.get(name.partition(".")[0]) for name in self.imports)
+        needed = dict.fromkeys(filter(None, libraries), "") | dict(self.at_least)
+        return next(filter(None, starmap(why_missing, needed.items())), None)
+
     def load(self) -> None:
+        if reason := self.unavailable():
+            raise MissingLibraryError(f"{self.name} is unavailable. {reason}")
         for module in self.imports:
             import_module(module)
 

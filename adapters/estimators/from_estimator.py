@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import squareform
+from sklearn import utils
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.metrics import pairwise_distances
-from sklearn.utils import get_tags
 
 from omiparity.adapters.method import Method, PythonMethod
 from omiparity.adapters.numerics.distances import dist
@@ -57,7 +57,7 @@ class EstimatorMethod(Method):
             takes=precomputed[:1] or (Takes.OBSERVATIONS,),
             leaves_unassigned=clusters,  # scikit-learn's -1
             random=bool(self._named("random_state")),
-            supervised=predicts or get_tags(estimator).target_tags.required,
+            supervised=predicts or _requires_y(estimator),
             finite=False,
             distances=self._distances,
         )
@@ -151,6 +151,13 @@ class EstimatorMethod(Method):
             predictor=predictor,
             transformer=None if embedding is None else _on_copy(model, "transform", _scores),
         )
+
+
+def _requires_y(estimator: Any) -> bool:
+    if hasattr(utils, "get_tags"):
+        return bool(utils.get_tags(estimator).target_tags.required)
+    # Before scikit-learn 1.6.
+    return hasattr(estimator, "_get_tags") and bool(estimator._get_tags()["requires_y"])
 
 
 def _from_one(labels: Any) -> Ints:

@@ -66,14 +66,15 @@ class CondaForge:
         except GatewayError as error:
             if self.offline:
                 raise
-            self.offline, self._why_offline = True, f" ({str(error).splitlines()[0]})"
+            self.offline = True
+            self._why_offline = f", which cannot be reached ({str(error).splitlines()[0]})"
             return self.solve(specs, pinned)
 
     @property
     def has_no_build(self) -> str:
         """Why `solve` found nothing, for a message."""
         if self.offline:
-            return f"conda-forge was not reached{self._why_offline}, and no download of it is here"
+            return f"it is not among the downloads from conda-forge{self._why_offline}"
         return f"conda-forge has no build of it that fits on {this_platform()}"
 
     @cached_property

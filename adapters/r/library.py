@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-import tarfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from omiparity.adapters.r.environments import private_environment, private_library, private_prefix
@@ -30,28 +30,18 @@ def build(version: str, source: Source, staging: Path) -> None:
     """Build `source` in the empty folder `staging`, and then rename it into the library."""
     unpacked, built = staging / "source", staging / "built"
     built.mkdir()
-    with tarfile.open(source.archive) as archive:
-        archive.extractall(unpacked, filter="data")
+    unpacked.mkdir()
+    # Python's tarfile keeps paths inside the folder only from 3.11.4 on, and Debian 12 has 3.11.2.
+    _run(["tar", "-xf", source.archive], unpacked, os.environ, f"unpacking {source.name}")
     variables = private_environment(version).variables()
     variables.setdefault("MAKEFLAGS", f"-j{os.cpu_count() or 1}")
-    done = subprocess.run(
-        [
-            private_prefix(version) / "bin" / "R",
-            "CMD",
-            "INSTALL",
-            "--library=../built",
-            source.folder,
-        ],
-        cwd=unpacked,
-        env=variables,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        check=False,
-    )
-    if done.returncode != 0:
-        output = done.stdout.decode(errors="replace").splitlines()[-_LAST_LINES:]
-        raise RUnavailableError("\n  ".join([f"the build of {source.name} failed:", *output]))
+    command: list[str | Path] = [
+        private_prefix(version) / "bin" / "R",
+        "CMD",
+        "INSTALL",
+        "--library=../built",
+    ]
+    _run([*command, f"./{source.folder}"], unpacked, variables, f"the build of {source.name}")
     if isinstance(origin := source.origin, GitHubPackage):
         text = "\n".join([origin.repository, origin.folder, origin.ref])
         (built / source.name / _ORIGIN).write_text(text, encoding="utf-8")
@@ -64,3 +54,20 @@ def remove(version: str, name: str, staging: Path) -> None:
     """Take a package out of the library at one stroke, if it is there."""
     if (package := private_library(version) / name).exists():
         package.rename(staging / f"removed-{name}")
+
+
+def _run(
+    command: Sequence[str | Path], folder: Path, variables: Mapping[str, str], step: str
+) -> None:
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=False,
+    )
+    if done.returncode != 0:
+        output = done.stdout.decode(errors="replace").splitlines()[-_LAST_LINES:]
+        raise RUnavailableError("\n  ".join([f"{step} failed:", *output]))

@@ -10,7 +10,13 @@ from typing import Any
 import click
 
 from omiparity import __version__
-from omiparity.core.errors import InputError, RefusalError, RUnavailableError, WorkerError
+from omiparity.core.errors import (
+    InputError,
+    MissingLibraryError,
+    RefusalError,
+    RUnavailableError,
+    WorkerError,
+)
 
 FAILED = 1
 BAD_INPUT = 2
@@ -21,10 +27,17 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (RefusalError, RUnavailableError, WorkerError) as error:
+        except (MissingLibraryError, RefusalError, RUnavailableError, WorkerError) as error:
             message, status = f"Error: {error}", FAILED
         except InputError as error:
             message, status = f"Error: {error}", BAD_INPUT
+        except ModuleNotFoundError as error:
+            from omiparity.core.libraries import NOT_IN_LIGHT_INSTALL, why_missing
+
+            library = NOT_IN_LIGHT_INSTALL.get(error.name or "")
+            if not (library and (reason := why_missing(library))):
+                raise
+            message, status = f"Error: The light install cannot do this. {reason}", FAILED
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -34,6 +34,10 @@ class RUnavailableError(RuntimeError):
     """R, or an R package, is not installed or cannot be started."""
 
 
+class MissingLibraryError(ImportError):
+    """A method needs a Python library that is absent or too old."""
+
+
 class WorkerError(RuntimeError):
     """The process that ran a method quit or crashed."""
 

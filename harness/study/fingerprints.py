@@ -24,6 +24,7 @@ from omiparity.adapters.r.environments import installed_environments
 from omiparity.adapters.r.session import running_sessions
 from omiparity.core.dataset import Dataset
 from omiparity.core.files import file_sha256
+from omiparity.core.libraries import installed_version
 from omiparity.core.plain import plain
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "llvmlite", "lifelines")
@@ -52,7 +53,7 @@ def dataset_digest(dataset: Dataset) -> str:
 
 
 def library_versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in ("omiparity", *_LIBRARIES)}
+    return {name: installed_version(name) or _ABSENT for name in ("omiparity", *_LIBRARIES)}
 
 
 def _our_folders() -> list[Path]:

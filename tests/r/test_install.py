@@ -139,7 +139,7 @@ def test_without_a_network_the_downloads_do(mock_r):
     mock_r.stop()
     Installer("4.5", Options()).install()
     assert installed() == before
-    with pytest.raises(op.RUnavailableError, match="was not reached"):
+    with pytest.raises(op.RUnavailableError, match="not among the downloads"):
         Installer("4.3", Options(offline=True)).install()
 
 

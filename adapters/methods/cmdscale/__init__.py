@@ -98,6 +98,10 @@ METHODS = (
     RMethod(CMDSCALE, "stats::cmdscale", __file__),
     PythonMethod(CMDSCALE, _port),
     PythonMethod(
-        replace(CMDSCALE, params=CMDSCALE.params[:3]), _sklearn, "sklearn", ("sklearn.manifold",)
+        replace(CMDSCALE, params=CMDSCALE.params[:3]),
+        _sklearn,
+        "sklearn",
+        ("sklearn.manifold",),
+        at_least=(("scikit-learn", "1.8"),),
     ),
 )

@@ -152,6 +152,10 @@ METHODS = (
     RMethod(ISOMDS, "MASS::isoMDS", __file__),
     PythonMethod(ISOMDS, _port),
     PythonMethod(
-        replace(ISOMDS, params=_SKLEARN_PARAMS), _sklearn, "sklearn", ("sklearn.manifold",)
+        replace(ISOMDS, params=_SKLEARN_PARAMS),
+        _sklearn,
+        "sklearn",
+        ("sklearn.manifold",),
+        at_least=(("scikit-learn", "1.8"),),
     ),
 )
