@@ -76,7 +76,8 @@ def test_no_folder_can_be_written(run, tmp_path):
 def test_plain_python_gives_the_bits_of_compiled_code():
     program = """
 import numpy as np, omiparity as op
-from omiparity.adapters.numerics.distances import METRIC, dist
+from omiparity.adapters.metrics import METRIC
+from omiparity.adapters.numerics.distances import dist
 x = op.RStream(1).rnorm(11 * 9).reshape(11, 9)
 print([dist(x, metric).tolist() for metric in METRIC.choices], op.RStream(2).sample(70000, 9))
 """
