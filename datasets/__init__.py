@@ -2,6 +2,7 @@
 
 from omiparity.datasets.building import build, load
 from omiparity.datasets.declaration import DatasetSpec
+from omiparity.datasets.errors import ReadError
 from omiparity.datasets.generators import generate
 from omiparity.datasets.matching import match_identifiers
 from omiparity.datasets.preprocessing import preprocess
@@ -11,6 +12,7 @@ from omiparity.datasets.view_files import read_files, read_views
 
 __all__ = [
     "DatasetSpec",
+    "ReadError",
     "build",
     "generate",
     "load",

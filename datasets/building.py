@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from omiparity.datasets.declaration import (
     SurvivalSpec,
     ViewSpec,
 )
-from omiparity.datasets.errors import Part, naming
+from omiparity.datasets.errors import Part, Problems, asking_all, naming
 from omiparity.datasets.generators import GENERATORS, generate
 from omiparity.datasets.identifiers import is_named
 from omiparity.datasets.kernels import index_kernel, kernel_view, read_ids
@@ -83,23 +84,13 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
     """
     sources = _Sources(Path(base), load_r, spec.builtin, spec.params)
     view_specs = spec.views or {name: ViewSpec() for name in sources.default_views()}
-    tables = {}
-    for role, (kind, extract) in _KINDS.items():
+    readings: dict[Part | None, Any] = {Part("views", n): view for n, view in view_specs.items()}
+    for role, (kind, _) in _KINDS.items():
         reading = getattr(spec, role) or (kind() if role in sources.default_tables() else None)
         if reading is not None:
-            tables[role] = sources.read(reading, role, numeric=False)
-            extract(tables[role], reading)
-    views = {name: sources.read(view, name, numeric=True) for name, view in view_specs.items()}
-    kernels = {
-        name: index_kernel(views[name], sources.ids(view), view)
-        for name, view in view_specs.items()
-        if view.kernel
-    }
-    _require_one_size(kernels)
-    oriented = [*tables.values(), *(views[name] for name in kernels)]
-    known = [one for t in oriented if is_named(t.frame.index) for one in t.frame.index]
+            readings[Part(role)] = reading
+    views, tables, kernels = asking_all(partial(_read_parts, sources), readings)
     features = {name: view for name, view in view_specs.items() if not view.kernel}
-    orient_matrices([(views[name], view) for name, view in features.items()], known)
 
     steps = {name: sources.steps(name, view, spec.preprocess) for name, view in features.items()}
     follows_recipe = any(isinstance(s, RappoportShamir) for own in steps.values() for s in own)
@@ -128,6 +119,28 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
         sources=sources.hashes,
         kernels=tuple(kernels),
     )
+
+
+def _read_parts(
+    sources: "_Sources", readings: Mapping[Any, Any]
+) -> tuple[dict[str, Table], dict[str, Table], dict[str, Kernel]]:
+    views, tables, kernels, problems = {}, {}, {}, Problems()
+    for (key, name), reading in readings.items():
+        with problems.gathered():
+            if name is None:
+                tables[key] = sources.read(reading, key, numeric=False)
+                _KINDS[key][1](tables[key], reading)
+                continue
+            views[name] = sources.read(reading, name, numeric=True)
+            if reading.kernel:
+                kernels[name] = index_kernel(views[name], sources.ids(reading), reading)
+    problems.raise_any()
+    _require_one_size(kernels)
+    oriented = [*tables.values(), *(views[name] for name in kernels)]
+    known = [one for t in oriented if is_named(t.frame.index) for one in t.frame.index]
+    features = [name for name in views if name not in kernels]
+    orient_matrices([(views[name], readings[Part("views", name)]) for name in features], known)
+    return views, tables, kernels
 
 
 def _require_one_size(kernels: Mapping[str, Kernel]) -> None:

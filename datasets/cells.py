@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from omiparity.core.arrays import Floats
-from omiparity.core.errors import InputError
+from omiparity.datasets.errors import Answer, ask
 from omiparity.datasets.formats.tokenizer import Spans
 from omiparity.datasets.missing import is_missing
 from omiparity.datasets.settings import Reading
@@ -158,8 +158,12 @@ def find_notation(cells: Iterable[tuple[int, str]], sep: str, reading: Reading) 
     usual = "," if sep == ";" else "."
     for mark, (line, cell) in doubtful.items():
         if mark != usual or has_hundreds:
-            raise InputError(
-                f"line {line}: {cell!r} may be a fraction or a number of thousands. "
-                f"Set decimal = {mark!r} or thousands = {mark!r}."
+            answers = [
+                Answer(f"{cell} is {cell.replace(',', '.')}, a fraction", {"decimal": mark}),
+                Answer(f"{cell} is {cell.replace(mark, '')}", {"thousands": mark}),
+            ]
+            raise ask(
+                f"line {line}: {cell!r} may be a fraction or a number of thousands.",
+                *(answers if mark == usual else answers[::-1]),
             )
     return Notation(usual if doubtful else ".", reading.thousands, missing)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.datasets.cells import words
+from omiparity.datasets.errors import choose
 from omiparity.datasets.identifiers import left_out, one_row_each
 from omiparity.datasets.missing import is_missing
 from omiparity.datasets.settings import ClinicalReading, LabelReading
@@ -116,5 +117,6 @@ def _label_column(names: list[str]) -> str:
     likely = names if len(names) == 1 else [n for n in names if _LABEL_WORDS & set(words(n))]
     if len(likely) != 1:
         options = listing(map(repr, likely or names), limit=20)
-        raise InputError(f"any of {options} may hold the labels. Set column.")
+        text = f"any of {options} may hold the labels."
+        raise choose(text, "column", likely or names, "{} holds them")
     return likely[0]

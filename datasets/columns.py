@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.datasets.cells import is_id_name, looks_numeric, words
+from omiparity.datasets.errors import Answer, ask
 from omiparity.datasets.identifiers import is_barcode
 from omiparity.datasets.missing import is_missing
 from omiparity.datasets.settings import Reading
@@ -133,7 +134,11 @@ def _identifier(names: Sequence[str], peek: Peek, kept: list[int], numeric: bool
         return None
     if any(len(cell) > 1 and cell.startswith("0") for cell in cells):
         return first
-    raise InputError(
-        f"the first column, {name!r}, holds whole numbers, which may be identifiers or data. "
-        "Set id_column = 1 or id_column = false."
+    answers = [
+        Answer("they identify the rows", {"id_column": first + 1}),
+        Answer("they are data", {"id_column": False}),
+    ]
+    raise ask(
+        f"the first column, {name!r}, holds whole numbers, which may be identifiers or data.",
+        *(answers if len(set(cells)) == len(cells) else answers[::-1]),
     )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omiparity.core.errors import InputError, listing
+from omiparity.datasets.errors import Answer, ask
 from omiparity.datasets.settings import Reading
 
 ROW_NUMBER = "row number"
@@ -154,10 +155,11 @@ def _without_repeats(
     if conflicts and reading.repeats == "error":
         name, columns = next(iter(conflicts.items()))
         spellings = listing(dict.fromkeys(frame.index[repeated[name]]))
-        raise InputError(
+        raise ask(
             f"repeated samples disagree: {listing(conflicts)}. The entries for {spellings} differ "
-            f"in {listing(map(repr, columns), limit=3)}. Set repeats = 'first' to keep the first "
-            "of each, or repeats = 'drop' to leave them out."
+            f"in {listing(map(repr, columns), limit=3)}.",
+            Answer("the first entry of each is to be kept", {"repeats": "first"}),
+            Answer("they are to be left out", {"repeats": "drop"}),
         )
     if n_merged := sum(len(group) - 1 for name, group in repeated.items() if name not in conflicts):
         notes.append(f"{n_merged:,} repeats that agree merged")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from omiparity.core.errors import InputError
 from omiparity.datasets.cells import is_id_name, looks_numeric
 from omiparity.datasets.columns import Columns, choose_columns
+from omiparity.datasets.errors import Answer, ask
 from omiparity.datasets.identifiers import is_barcode
 from omiparity.datasets.missing import is_missing
 from omiparity.datasets.settings import Reading
@@ -65,18 +66,20 @@ class Layout:
         is_whole = len(cells) >= width >= extent
         if row.is_comment and (extent == 1 or not is_whole):
             return False
-        remedy = f"If it is not data, set drop_rows = [{first[:200]!r}]."
+        dropped = Answer("the line is not data", {"drop_rows": [first]})
         if not is_whole:
-            raise InputError(
-                f"line {row.line} has {len(cells)} fields where the table has {width}. {remedy}"
+            raise ask(
+                f"line {row.line} has {len(cells)} fields where the table has {width}. The file "
+                "may be cut short.",
+                dropped,
             )
         if at is not None and _SUMMARY.fullmatch(identifier):
-            raise InputError(f"line {row.line}, {identifier!r}, looks like a summary. {remedy}")
+            raise ask(f"line {row.line}, {identifier!r}, looks like a summary.", dropped)
         for j in self.blank:
             if cells[j]:
-                raise InputError(
-                    f"line {row.line} has {cells[j]!r} in column {j + 1}, which has no name. "
-                    f"Name the column, or set drop_columns = [{j + 1}]."
+                raise ask(
+                    f"line {row.line} has {cells[j]!r} in column {j + 1}, which has no name.",
+                    Answer("the column is not data", {"drop_columns": [j + 1]}),
                 )
         return True
 
@@ -169,10 +172,10 @@ class _Grid:
         if (unnamed_last or empty_last) and corner and not is_id_name(corner):
             if reading.header:
                 return row, False
-            raise InputError(
-                f"the header on line {row.line} gives the last field no name. Set "
-                "header = 'short' if its names belong one column to the right, as R writes them, "
-                "or header = true if they are in place."
+            raise ask(
+                f"the header on line {row.line} gives the last field no name.",
+                Answer("the names belong one column to the right, as in R", {"header": "short"}),
+                Answer("the names are in place", {"header": True}),
             )
         if row.extent < self.width - 1 and reading.header is None and not is_id_name(corner):
             raise self._no_header(row)
@@ -247,10 +250,25 @@ class _Grid:
         return counts or any(looks_numeric(cell) and not cell.isdigit() for cell in below)
 
     def _no_header(self, row: Row) -> InputError:
-        return InputError(
+        above = {"skip": row.line - 1} if row is not self.rows[0] else {}
+        answers = [
+            Answer("it is the header", {"header": True, **above}),
+            Answer("it is data, and there is no header", {"header": False, **above}),
+        ]
+        if self._recurs(row) or (self.numeric and not self._may_be_names(row)):
+            answers.reverse()
+        if above:
+            before = self.rows[self.rows.index(row) - 1].line
+            answer = Answer(f"line {before} is the header", {"header": True, "skip": before - 1})
+            answers.insert(0 if answers[0].settings["header"] is False else 1, answer)
+        return ask(
             f"line {row.line}, which starts with {row.cells[self.start][:40]!r}, may be the header "
-            "or data. Set header = true or false, and skip to the number of lines above the table."
+            "or data.",
+            *answers,
         )
+
+    def _may_be_names(self, row: Row) -> bool:
+        return bool(self._names_over_numbers(row)) or self._may_be_numbered_names(row)
 
 
 def _uncommented(row: Row) -> Row:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from omiparity.core.errors import InputError, listing
 from omiparity.datasets.cells import as_text
-from omiparity.datasets.errors import Part, ReadError, naming
+from omiparity.datasets.errors import Part, Question, ReadError, naming
 from omiparity.datasets.identifiers import is_named, left_out, one_row_each, undo_r_spelling
 from omiparity.datasets.settings import Reading
 
@@ -62,11 +62,11 @@ def align(
     """Keep the samples that any of the `views` holds, or if `shared`, that all of them hold."""
     for name, frame in frames.items():
         if len(frames) > 1 and not is_named(frame.index):
-            raise ReadError(
+            text = (
                 f"{name} has no identifiers, only row numbers, and tables are never joined by "
-                "position. Set id_column to the column that identifies its samples.",
-                part=name if isinstance(name, Part) else None,
+                "position. Set id_column to the column that identifies its samples."
             )
+            raise ReadError(Question(text, part=name if isinstance(name, Part) else None))
     ids = {name: [str(one) for one in frame.index] for name, frame in frames.items()}
     restored = undo_r_spelling(list(ids.values()))
     ids = {name: [restored.get(one, one) for one in held] for name, held in ids.items()}

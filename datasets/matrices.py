@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from omiparity.core.errors import InputError, listing
+from omiparity.datasets.errors import Answer, ask
 from omiparity.datasets.identifiers import is_barcode, is_named, left_out, match_keys, one_row_each
 from omiparity.datasets.settings import Axis, MatrixReading
 from omiparity.datasets.table import Table
@@ -15,7 +16,6 @@ from omiparity.datasets.table import Table
 # An axis, and the reason to believe that the samples are on it.
 Orientation = tuple[Axis, str]
 _AXES: tuple[Axis, Axis] = ("rows", "columns")
-_ASK = "Set samples = 'rows' or samples = 'columns'."
 
 
 def orient_matrices(
@@ -67,9 +67,10 @@ def _matched(table: Table, keys: dict[Axis, set[str]], samples: set[str]) -> Ori
     hits = {axis: len(keys[axis] & samples) for axis in _AXES}
     if all(hits.values()) and keys["rows"] != keys["columns"]:
         with table.naming():
-            raise InputError(
+            raise ask(
                 f"{hits['rows']:,} of its row names and {hits['columns']:,} of its "
-                f"column names are in the other tables, so either may be the samples. {_ASK}"
+                "column names are in the other tables, so either may be the samples.",
+                *(Answer(f"the samples are in {axis}", {"samples": axis}) for axis in _AXES[::-1]),
             )
     return next(((axis, "matched with the other tables") for axis in _AXES if hits[axis]), None)
 

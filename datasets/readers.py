@@ -1,17 +1,19 @@
 """Read one table. ``docs/inputs.md`` lists the formats and the settings."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
 
 from omiparity.datasets.clinical import extract_clinical, extract_labels
+from omiparity.datasets.errors import asking_all
 from omiparity.datasets.identifiers import undo_r_spelling
 from omiparity.datasets.matrices import orient_matrices
 from omiparity.datasets.settings import (
     ClinicalReading,
     LabelReading,
     MatrixReading,
+    Reading,
     SurvivalReading,
 )
 from omiparity.datasets.sources import read_table
@@ -40,10 +42,12 @@ def read_matrix(source: Any, *, match: Iterable[Any] = (), **settings: Any) -> p
     InputError
         If the source is broken or ambiguous. The message names the setting that settles it.
     """
-    reading = MatrixReading.of(settings)
-    table = read_table(source, reading, numeric=True)
     known = [str(one) for one in match]
-    orient_matrices([(table, reading)], known)
+
+    def orient(table: Table, reading: MatrixReading) -> None:
+        orient_matrices([(table, reading)], known)
+
+    table = _read(source, MatrixReading.of(settings), orient)
     if known and (restored := undo_r_spelling([known, list(map(str, table.frame.index))])):
         table.frame = table.frame.rename(index=restored)
     return _with_notes(table)
@@ -64,10 +68,7 @@ def read_survival(source: Any, **settings: Any) -> pd.DataFrame:
         ``time``, in the file's unit, and ``event``, 1 for an event and 0 for a censored time.
         ``attrs["notes"]`` says how the source was read.
     """
-    reading = SurvivalReading.of(settings)
-    table = read_table(source, reading, numeric=False)
-    extract_survival(table, reading)
-    return _with_notes(table)
+    return _with_notes(_read(source, SurvivalReading.of(settings), extract_survival))
 
 
 def read_clinical(source: Any, **settings: Any) -> pd.DataFrame:
@@ -84,10 +85,7 @@ def read_clinical(source: Any, **settings: Any) -> pd.DataFrame:
     DataFrame
         Columns of doubles or of text. ``attrs["notes"]`` says how the source was read.
     """
-    reading = ClinicalReading.of(settings)
-    table = read_table(source, reading, numeric=False)
-    extract_clinical(table, reading)
-    return _with_notes(table)
+    return _with_notes(_read(source, ClinicalReading.of(settings), extract_clinical))
 
 
 def read_labels(source: Any, **settings: Any) -> "pd.Series[Any]":
@@ -104,10 +102,16 @@ def read_labels(source: Any, **settings: Any) -> "pd.Series[Any]":
     Series
         Whole numbers or text. ``attrs["notes"]`` says how the source was read.
     """
-    reading = LabelReading.of(settings)
-    table = read_table(source, reading, numeric=False)
-    extract_labels(table, reading)
-    return _with_notes(table).iloc[:, 0]
+    return _with_notes(_read(source, LabelReading.of(settings), extract_labels)).iloc[:, 0]
+
+
+def _read(source: Any, reading: Reading, extract: Callable[[Table, Any], None]) -> Table:
+    def read(readings: Any) -> Table:
+        table = read_table(source, readings[None], numeric=isinstance(reading, MatrixReading))
+        extract(table, readings[None])
+        return table
+
+    return asking_all(read, {None: reading})
 
 
 def _with_notes(table: Table) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, listing
 from omiparity.datasets.cells import as_text, words
 from omiparity.datasets.clinical import known_cells, without_missing
+from omiparity.datasets.errors import choose
 from omiparity.datasets.identifiers import one_row_each
 from omiparity.datasets.settings import SurvivalReading
 from omiparity.datasets.table import Table, numbers_of
@@ -165,7 +166,7 @@ def _question(setting: str, candidates: list[str], names: list[str]) -> InputErr
         found = f"each of {listing(map(repr, candidates), limit=20)} may be the {setting}"
     else:
         found = f"no column is clearly the {setting}, among {listing(map(repr, names), limit=20)}"
-    return InputError(f"{found}. Set {setting} to the name of the column.")
+    return choose(f"{found}.", setting, candidates or names, f"{{}} is the {setting}")
 
 
 def _is_follow_up(name: str) -> bool:

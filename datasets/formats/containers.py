@@ -14,6 +14,7 @@ from omiparity.core.arrays import as_floats
 from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.core.memory import require_values_fit
 from omiparity.datasets.cells import as_text, find_notation
+from omiparity.datasets.errors import choose
 from omiparity.datasets.layout import Row, find_layout
 from omiparity.datasets.settings import Reading
 from omiparity.datasets.table import (
@@ -87,7 +88,7 @@ def _choose(objects: Mapping[str, Any], reading: Reading) -> tuple[str, Any]:
     ] or list(objects)
     if len(tables) != 1:
         held = listing(map(repr, tables), limit=20) or "nothing"
-        raise InputError(f"it holds {held}. Set object to the one to read.")
+        raise choose(f"it holds {held}.", "object", tables, "{} is the one to read")
     return tables[0], objects[tables[0]]
 
 
@@ -138,7 +139,8 @@ def _read_workbook(path: Path, reading: Reading, *, numeric: bool) -> Table:
         sheets = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets
         if len(sheets) != 1:
             held = listing((repr(sheet.name) for sheet in sheets), limit=20)
-            raise InputError(f"it has the sheets {held}. Set sheet." if held else "it is empty.")
+            text = f"it has the sheets {held}." if held else "it is empty."
+            raise choose(text, "sheet", [sheet.name for sheet in sheets], "{} holds the table")
         (sheet,) = sheets
         require_values_fit((sheet.total_height + 1) * (sheet.total_width + 1), TEXT_COPIES)
         grid = sheet.to_python(skip_empty_area=False)

@@ -1,6 +1,7 @@
 """A text file as numbered lines, and lines as rows of cells."""
 
 import bz2
+import codecs
 import csv
 import gzip
 import lzma
@@ -13,11 +14,19 @@ from pathlib import Path
 from typing import IO, Any
 
 from omiparity.core.errors import InputError
+from omiparity.datasets.errors import Answer, ask
 from omiparity.datasets.layout import COMMENT_MARKS, Row
 from omiparity.datasets.settings import Reading
 
 OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 LONGEST_LINE = 100_000_000
+_ENCODINGS = {
+    "cp1252": "from Windows in western Europe or the Americas",
+    "cp1250": "from Windows in central Europe",
+    "mac-roman": "from an old Excel for Mac",
+    "utf-16": "Excel's Unicode text",
+    "utf-16-le": "UTF-16 without a byte-order mark",
+}
 
 Lines = Iterator[tuple[int, str]]
 
@@ -28,7 +37,11 @@ def opened(path: Path, reading: Reading) -> Iterator[IO[str]]:
         with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=reading.encoding) as text:
             yield text
     except UnicodeError as error:
-        raise _wrong_encoding(f"it is not {reading.encoding.removesuffix('-sig')} text") from error
+        marks = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        is_marked = getattr(error, "object", b"").startswith(marks)
+        likely = ["utf-16"] if is_marked else ["cp1252", "cp1250", "mac-roman", "utf-16-le"]
+        name = reading.encoding.removesuffix("-sig")
+        raise _wrong_encoding(f"it is not {name} text", likely) from error
     except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"it cannot be read: {error}.") from None
 
@@ -45,15 +58,14 @@ def lines_in(text: IO[str], first: int = 1) -> Lines:
         if len(line) >= LONGEST_LINE:
             raise InputError(f"line {number} is past the limit of {LONGEST_LINE:,} characters.")
         if "\0" in line:
-            raise _wrong_encoding(f"line {number} holds a NUL character")
+            raise _wrong_encoding(f"line {number} holds a NUL character", ["utf-16-le", "utf-16"])
         yield number, line
 
 
-def _wrong_encoding(cause: str) -> InputError:
-    return InputError(
-        f"{cause}. Set encoding: Excel on Windows writes CSV as 'cp1252' in western Europe and "
-        "the Americas, and Unicode text as 'utf-16'. A file that is compressed, or is not text, "
-        "needs its usual extension."
+def _wrong_encoding(cause: str, likely: list[str]) -> InputError:
+    return ask(
+        f"{cause}. A file that is compressed, or is not text, needs its usual extension.",
+        *(Answer(f"it is {_ENCODINGS[name]}", {"encoding": name}) for name in likely),
     )
 
 

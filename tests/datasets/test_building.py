@@ -69,7 +69,7 @@ def test_views_settle_each_other_unless_both_axes_match(write, tmp_path):
         3,
         6,
     ]
-    with pytest.raises(InputError, match=r"a\.csv: .*Set samples"):
+    with pytest.raises(InputError, match=r"a\.csv: .*\n  Set samples"):
         built(tmp_path, views={"a": "a.csv", "b": "a.csv"})
     views = {"a": {"file": "a.csv", "samples": "columns"}, "b": "a.csv"}
     assert built(tmp_path, views=views).joined().index.tolist() == ["s1", "s2"]

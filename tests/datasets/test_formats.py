@@ -66,7 +66,7 @@ def test_excel(tmp_path):
     expected = pd.DataFrame({"a": [0.1, 2.5], "b": [np.nan, 3]}, pd.Index(["007", "12"], name="id"))
     assert_same(read_matrix(path), expected)
     path = workbook(path, rna=rows, other=[["id", "a"], ["x", 1], ["y", "oops"]])
-    with pytest.raises(InputError, match=r"'rna', 'other'\. Set sheet"):
+    with pytest.raises(InputError, match=r"'rna', 'other'\.\n  Set sheet"):
         read_matrix(path)
     assert_same(read_matrix(path, sheet="rna"), expected)
     with pytest.raises(InputError, match="line 3, row 'y', column 'a'"):
@@ -105,7 +105,7 @@ def test_matlab(tmp_path):
     io.savemat(path, {"x": FRAME.to_numpy(), "k": 3, **names})
     assert_same(read_matrix(path))
     io.savemat(path, {"s": {"x": FRAME.to_numpy().T, **names}, "y": np.eye(4)})
-    with pytest.raises(InputError, match=r"'s\$x', 'y'\. Set object"):
+    with pytest.raises(InputError, match=r"'s\$x', 'y'\.\n  Set object"):
         read_matrix(path)
     assert_same(read_matrix(path, object="s$x", samples="columns"))
 

@@ -80,7 +80,7 @@ def test_compressed(tmp_path, suffix, library):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_a_setting(write, encoding):
     path = write(CLEAN.replace("S2", "Zoë"), encoding=encoding)
-    with pytest.raises(InputError, match=r"table\.txt.*Set encoding"):
+    with pytest.raises(InputError, match=r"(?s)table\.txt.*Set encoding"):
         read_matrix(path)
     assert read_matrix(path, encoding=encoding).index[1] == "Zoë"
 
@@ -109,14 +109,14 @@ def test_another_encoding_is_a_setting(write, encoding):
         ("x,1,2\ny,3,4\n", "header", {"header": False}, [[1, 2], [3, 4]]),
         ("x,1,2\ny,3,4\n", "header", {"header": True}, [[3, 4]]),
         ("0,1,2\n0.5,1.5,2.5\n", "header", {"header": True}, [[0.5, 1.5, 2.5]]),
-        ("a,b,\nx,1,2\ny,3,4\n", "'short'", {"header": "short"}, [[1, 2], [3, 4]]),
+        ("a,b,\nx,1,2\ny,3,4\n", '"short"', {"header": "short"}, [[1, 2], [3, 4]]),
     ],
 )
 def test_an_ambiguous_file_names_the_setting_that_settles_it(
     write, text, message, settings, values
 ):
     path = write(text)
-    with pytest.raises(InputError, match=rf"table\.txt: .*{message}"):
+    with pytest.raises(InputError, match=rf"(?s)table\.txt: .*{message}"):
         read_matrix(path)
     assert read_matrix(path, **settings).to_numpy().tolist() == values
 
