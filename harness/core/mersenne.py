@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from omiparity.core.arrays import Floats, Ints
+from omiparity.core.arrays import Ints
 from omiparity.core.compiled import compiled, inlined
 
 _WORDS = 624  # the state is these words, then the position among them
@@ -62,14 +62,6 @@ def distinct_below(state: Ints, n: int, size: int) -> Ints:
         place = index_below(state, n - step)
         drawn[step] = pool[place]
         pool[place] = pool[n - step - 1]
-    return drawn
-
-
-@compiled
-def uniforms(state: Ints, n: int) -> Floats:
-    drawn = np.empty(n)
-    for step in range(n):
-        drawn[step] = uniform(state)
     return drawn
 
 

@@ -3,25 +3,29 @@
 The compiled generator is imported on use, so that declaring a method does not load numba.
 """
 
+from math import isfinite, lcm
 from numbers import Integral
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from omiparity.core.arrays import Floats
+from omiparity.core.arrays import Floats, Ints, as_floats
 from omiparity.core.errors import InputError
 from omiparity.core.memory import require_values_fit
 
 _SEED_LIMIT = 2**31 - 1
 _LARGEST_POPULATION = 4.5e15
 _HASHED_POPULATION = 1e7  # above it, sample() redraws repeats instead of keeping a pool
-_NORMAL_STEPS = 2.0**27
+_LARGEST_TRIALS = 2**31 - 2  # above it, rbinom() inverts the distribution function
+_LARGEST_MEAN = 2.0**62  # counts must fit 64 bits
 
 
 class RStream:
     """The numbers that R (3.6 or later) draws after ``set.seed(seed)``.
+
+    Parameters may be vectors, which are recycled as in R. Where R would give NA with a warning,
+    these methods raise ``InputError`` and draw nothing.
 
     Examples
     --------
@@ -34,38 +38,81 @@ class RStream:
 
         self.state = seeded(checked_seed(seed))
 
-    def runif(self, n: int, min: float = 0.0, max: float = 1.0) -> Floats:
+    def runif(self, n: int, min: ArrayLike = 0.0, max: ArrayLike = 1.0) -> Floats:
         """``runif(n, min, max)``. Equal bounds draw nothing."""
-        from omiparity.core.mersenne import uniforms
+        from omiparity.core.variates import uniforms_between
 
-        if not -np.inf < min <= max < np.inf:
+        n, lows, highs = _length(n, "n"), _parameter(min, "min"), _parameter(max, "max")
+        if len(lows) != len(highs):
+            paired = np.clip(n, 1, lcm(len(lows), len(highs)))
+            lows, highs = np.resize(lows, paired), np.resize(highs, paired)
+        if np.count_nonzero(lows > highs):
             raise InputError(f"runif needs finite min ≤ max, not {min} and {max}.")
-        if min == max:
-            return np.full(_length(n, "n"), float(min))
-        return min + (max - min) * uniforms(self.state, _length(n, "n"))
+        return uniforms_between(self.state, n, lows, highs)
 
-    def rnorm(self, n: int, mean: float = 0.0, sd: float = 1.0) -> Floats:
+    def rnorm(self, n: int, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Floats:
         """``rnorm(n, mean, sd)``. A zero `sd` draws nothing."""
-        if not (np.isfinite(mean) and 0 <= sd < np.inf):
-            raise InputError(f"rnorm needs a finite mean and sd ≥ 0, not {mean} and {sd}.")
-        if sd == 0:
-            return np.full(_length(n, "n"), float(mean))
-        coarse, fine = self.runif(2 * _length(n, "n")).reshape(-1, 2).T
-        quantiles = (np.floor(_NORMAL_STEPS * coarse) + fine) / _NORMAL_STEPS
-        # The standard library uses Wichura's AS 241, as qnorm does; SciPy's differs in last bits.
-        return mean + sd * np.fromiter(map(NormalDist().inv_cdf, quantiles.tolist()), np.float64)
+        from omiparity.core.variates import normals
 
-    def sample(self, x: Any, size: int | None = None, replace: bool = False) -> NDArray[Any]:
-        """``sample(x, size, replace)``: from 1…`x` for a number, or else from the items of `x`."""
+        means, sds = _parameter(mean, "mean"), _parameter(sd, "sd", least=0)
+        return normals(self.state, _length(n, "n"), means, sds)
+
+    def rexp(self, n: int, rate: ArrayLike = 1.0) -> Floats:
+        """``rexp(n, rate)``."""
+        from omiparity.core.variates import exponentials
+
+        return exponentials(self.state, _length(n, "n"), _scales(rate))
+
+    def rgamma(
+        self,
+        n: int,
+        shape: ArrayLike,
+        rate: ArrayLike | None = None,
+        scale: ArrayLike | None = None,
+    ) -> Floats:
+        """``rgamma(n, shape, rate, scale)``. As in R, the third argument is the rate."""
+        from omiparity.core.variates import gammas
+
+        if rate is not None and scale is not None:
+            raise InputError("rgamma takes a rate or a scale, not both.")
+        if scale is None:
+            scales = _scales(1.0 if rate is None else rate)
+        else:
+            scales = _parameter(scale, "scale", least=0)
+        return gammas(self.state, _length(n, "n"), _parameter(shape, "shape", least=0), scales)
+
+    def rbinom(self, n: int, size: ArrayLike, prob: ArrayLike) -> Ints:
+        """``rbinom(n, size, prob)``, for fewer than 2³¹ − 1 trials."""
+        from omiparity.core.variates import binomials
+
+        sizes = _parameter(size, "size", least=0, most=_LARGEST_TRIALS)
+        if (sizes % 1).any():
+            raise InputError(f"size must be a whole number, not {sizes[sizes % 1 > 0][0]}.")
+        probabilities = _parameter(prob, "prob", least=0, most=1)
+        return binomials(self.state, _length(n, "n"), sizes, probabilities)
+
+    def rpois(self, n: int, lam: ArrayLike) -> Ints:
+        """``rpois(n, lambda)``."""
+        from omiparity.core.variates import poissons
+
+        means = _parameter(lam, "lam", least=0, most=_LARGEST_MEAN)
+        return poissons(self.state, _length(n, "n"), means)
+
+    def sample(
+        self, x: Any, size: int | None = None, replace: bool = False, prob: ArrayLike | None = None
+    ) -> NDArray[Any]:
+        """``sample(x, size, replace, prob)``: from 1…`x` for a number, or else from its items."""
         from omiparity.core.mersenne import distinct_below, indices_below
 
         if np.ndim(x) > 0:
             items = np.asarray(x)
-            return np.asarray(items[self.sample(len(items), size, replace) - 1])
+            return np.asarray(items[self.sample(len(items), size, replace, prob) - 1])
         n = _count(x, "x")
         size = _length(n if size is None else size, "size")
         if n > _LARGEST_POPULATION or (size > n and (n == 0 or not replace)):
             raise InputError(f"Cannot take a sample of {size} from {n} items.")
+        if prob is not None:
+            return self._weighted_indices(n, size, replace, prob) + 1
         if replace:
             return indices_below(self.state, n, size) + 1
         if n > _HASHED_POPULATION and size <= n / 2:
@@ -75,12 +122,46 @@ class RStream:
             return np.fromiter(drawn, np.int64) + 1
         return distinct_below(self.state, n, size) + 1
 
+    def _weighted_indices(self, n: int, size: int, replace: bool, prob: ArrayLike) -> Ints:
+        from omiparity.core.weighted import with_replacement, without_replacement
+
+        weights = _parameter(prob, "prob", least=0)
+        if len(weights) != n:
+            raise InputError(f"prob must have a weight for each of {n} items, not {len(weights)}.")
+        n_positive = np.count_nonzero(weights)
+        if n_positive == 0 or (size > n_positive and not replace):
+            raise InputError(f"Cannot take a sample of {size} from {n_positive} positive weights.")
+        probabilities = weights / np.cumsum(weights)[-1]  # summed in order, as in R
+        draw = with_replacement if replace else without_replacement
+        return draw(self.state, probabilities, size)
+
 
 def checked_seed(seed: Any) -> int:
     """Refuse what ``set.seed`` cannot take."""
     if isinstance(seed, bool) or not isinstance(seed, Integral) or abs(int(seed)) > _SEED_LIMIT:
         raise InputError(f"A seed is a whole number within ±{_SEED_LIMIT}, as in R, not {seed!r}.")
     return int(seed)
+
+
+def _parameter(value: ArrayLike, name: str, least: float = -np.inf, most: float = np.inf) -> Floats:
+    """A distribution's parameter as a vector. A matrix is read by columns, as in R."""
+    if isinstance(value, float | int) and least <= value <= most and isfinite(value):
+        return np.array([value], np.float64)  # ports draw single numbers in their loops
+    values = as_floats(value, name).flatten("F")
+    invalid = ~(np.isfinite(values) & (least <= values) & (values <= most))
+    if invalid.any() or values.size == 0:
+        bounds = [f" ≥ {least:g}"] if least > -np.inf else []
+        bounds += [f" ≤ {most:,.0f}"] if most < np.inf else []
+        found = values[invalid][0] if values.size else "empty"
+        raise InputError(f"{name} must be a finite number{' and'.join(bounds)}, not {found}.")
+    return values
+
+
+def _scales(rate: ArrayLike) -> Floats:
+    rates = _parameter(rate, "rate", least=0)
+    if not rates.all():
+        raise InputError("rate must be above 0.")
+    return 1 / rates
 
 
 def _count(value: Any, name: str) -> int:
