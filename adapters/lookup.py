@@ -6,9 +6,10 @@ from typing import Any
 from omiparity.adapters.chain import Chain
 from omiparity.adapters.method import Method
 from omiparity.adapters.names import Form, Name, parse_name
+from omiparity.adapters.r.code import R
 from omiparity.adapters.registry import find_method, is_engine
 from omiparity.adapters.users.in_python import Located, PythonFunction
-from omiparity.adapters.users.in_r import RFunction
+from omiparity.adapters.users.in_r import RCode, RFunction
 from omiparity.core.errors import InputError
 
 
@@ -17,7 +18,7 @@ def as_method(given: Any, folder: Path | None = None) -> Method:
 
     Parameters
     ----------
-    given : str, callable, estimator, Method, or a pair of these
+    given : str, callable, R code, estimator, Method, or a pair of these
         A name is ``engine:method``, ``file.py:function``, ``module:function``,
         ``package::function`` or ``file.R:function``, or two of them joined by ``+``.
     folder : Path, optional
@@ -67,6 +68,8 @@ def _loaded(step: Method) -> Method:
 def _wrapped(given: Any) -> Method:
     if isinstance(given, Method):
         return given
+    if isinstance(given, R):
+        return RCode(given)
     if _is_estimator(given):
         return _from_estimator(given)
     if callable(given):

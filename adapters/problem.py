@@ -178,8 +178,7 @@ class Problem:
 
     @property
     def random_state(self) -> int | None:
-        """The seed as numpy and scikit-learn take it, which is never negative."""
-        return None if self.seed is None else self.seed % 2**32
+        return as_random_state(self.seed)
 
     def in_row_order(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Parameters that name the rows, such as a Series of weights, follow the rows' order."""
@@ -235,6 +234,11 @@ class Problem:
         if rows.ndim != 2 or rows.shape[1] != width or len(rows) == 0:
             raise InputError(f"The new rows must have {width} columns, not shape {rows.shape}.")
         return rows
+
+
+def as_random_state(seed: int | None) -> int | None:
+    """The seed as numpy and scikit-learn take it, which is never negative."""
+    return None if seed is None else seed % 2**32
 
 
 def as_problem(x: Any, y: Any = None) -> Problem:

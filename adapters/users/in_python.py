@@ -3,7 +3,7 @@
 import inspect
 import sys
 import sysconfig
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial, reduce
@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from omiparity.adapters.method import run_foreign, source_files
-from omiparity.adapters.problem import Problem
+from omiparity.adapters.problem import Problem, as_random_state
 from omiparity.adapters.spec import Spec, as_seed
 from omiparity.adapters.users.method import (
     VIEWS_PARAMETER,
@@ -140,19 +140,30 @@ class PythonFunction(UserMethod):
             if named and one.default is one.empty and one.name not in (*params, *_SEED_PARAMETERS):
                 raise InputError(f"{self.name} needs the parameter {one.name!r}.")
 
-    def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit:
+    def is_called_by_name(self, params: Mapping[str, Any]) -> bool:
+        """Whether `params` leave the function no first parameter for a matrix."""
+        declared = _parameters(self.function)
+        if declared is None:
+            return False
+        return next(iter(declared), None) in (None, *_SEED_PARAMETERS, *params)
+
+    def first_argument(self, problem: Problem) -> Any:
+        return port_input(problem)
+
+    def call(
+        self,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        seed: int | None,
+        time_limit: float | None = None,
+    ) -> Fit:
         if time_limit is not None:
             raise InputError(f"time_limit applies to R functions, and {self.name} is not one.")
-        function, x, params = self.function, port_input(problem), deepcopy(params)
-        declared = _parameters(function) or {}
-        if "seed" in declared:
-            params["seed"] = problem.seed
-        if "random_state" in declared:
-            params.setdefault("random_state", problem.random_state)
+        function, params = self.function, self.seed_arguments(seed) | deepcopy(dict(kwargs))
 
         def call() -> Fit:
             try:
-                return as_returned(function(x, **params))
+                return as_returned(function(*args, **params))
             except InputError as error:  # from omiparity, which the function calls in turn
                 raise RefusalError(f"{self.name}: {error}") from error
             except (Exception, KeyboardInterrupt, SystemExit):
@@ -160,7 +171,13 @@ class PythonFunction(UserMethod):
             except BaseException as error:  # such as a panic in Rust, which callers would not catch
                 raise RuntimeError(f"{type(error).__name__}: {error}") from error
 
-        return run_foreign(self.name, call, problem.random_state)
+        return run_foreign(self.name, call, as_random_state(seed))
+
+    def seed_arguments(self, seed: int | None) -> dict[str, Any]:
+        """The seed, under each name that the signature has for it."""
+        declared = _parameters(self.function) or {}
+        seeds = {"seed": seed, "random_state": as_random_state(seed)}
+        return {name: value for name, value in seeds.items() if name in declared}
 
 
 def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter] | None:

@@ -1,14 +1,17 @@
-"""A user's R function."""
+"""A user's R function, or R code."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from omiparity.adapters.problem import Problem
+from omiparity.adapters.r.code import R
 from omiparity.adapters.r.reference import NeedsR, r_input
-from omiparity.adapters.r.script import first_parameter, named_packages, reachable_code
+from omiparity.adapters.r.script import first_parameter, named_packages, reachable_code, statements
 from omiparity.adapters.r.session import Call
 from omiparity.adapters.r.values import WithAttributes, as_r_matrix
 from omiparity.adapters.users.method import (
@@ -18,16 +21,90 @@ from omiparity.adapters.users.method import (
     undeclared_spec,
     view_tables,
 )
-from omiparity.adapters.users.results import as_returned, python_name
+from omiparity.adapters.users.results import BARE, as_returned, python_name
 from omiparity.core.errors import RSetupError
 from omiparity.core.fit import Fit
 from omiparity.core.views import Views
 
 _FORMALS_SCRIPT = Path(__file__).with_name("formals.R")
+_LONGEST_NAME = 60  # characters of the code that name it
 
 
 @dataclass(frozen=True)
-class RFunction(NeedsR, UserMethod):
+class UserR(NeedsR, UserMethod):
+    """A user's R function or code.
+
+    Attributes
+    ----------
+    also_needs : tuple of str
+        The packages that its arguments need.
+    whole_value : bool
+        Whether R's value is one field under R's own names, even if it is a named list.
+    """
+
+    also_needs: tuple[str, ...] = field(default=(), kw_only=True)
+    whole_value: bool = field(default=False, kw_only=True)
+    engine = "r"
+
+    @abstractmethod
+    def r_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call: ...
+
+    def first_argument(self, problem: Problem) -> Any:
+        return r_function_input(problem)
+
+    def call(
+        self,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        seed: int | None,
+        time_limit: float | None = None,
+    ) -> Fit:
+        session = self.session()
+        call = replace(self.r_call(args, kwargs), packages=self.needs, seed=seed, watch=True)
+        answer = session.call(call, time_limit)
+        return replace(
+            Fit(values={BARE: answer.value}) if self.whole_value else as_returned(answer.value),
+            warnings=answer.warnings,
+            seconds=answer.seconds,
+            next_runif=answer.next_runif,
+            versions=session.versions(self.needs),
+            files=answer.files,
+            unused=answer.unused,
+        )
+
+
+@dataclass(frozen=True)
+class RCode(UserR):
+    """``op.R``. The code sees its arguments by name, and a first argument as ``x``."""
+
+    code: R
+    environment: str | None = None
+
+    def __post_init__(self) -> None:
+        name = shorten(self.code.code, _LONGEST_NAME, placeholder=" …").removeprefix("…")
+        name = name or f"{self.code.code.split()[0]:.{_LONGEST_NAME}} …"
+        object.__setattr__(self, "spec", undeclared_spec(name, random=True))
+
+    @property
+    def scripts(self) -> tuple[Path, ...]:
+        return ()
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.code.needs, *self.also_needs]))
+
+    @property
+    def text(self) -> str:
+        """The libraries and the statements, without comments and layout."""
+        lines = [f"library({name})" for name in self.code.library]
+        return "\n".join([*lines, *map(" ".join, statements(self.code.code))])
+
+    def r_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:
+        return Call(code=self.code, kwargs={**dict(zip("x", args, strict=False)), **kwargs})
+
+
+@dataclass(frozen=True)
+class RFunction(UserR):
     """``package::function``, or the function of that name in `script`.
 
     Attributes
@@ -40,7 +117,6 @@ class RFunction(NeedsR, UserMethod):
     script: Path | None = None
     environment: str | None = None
     takes_views: bool = field(default=False, kw_only=True)
-    engine = "r"
 
     def __post_init__(self) -> None:
         place = f"{self.script.name}:" if self.script else ""
@@ -61,10 +137,10 @@ class RFunction(NeedsR, UserMethod):
     @property
     def needs(self) -> tuple[str, ...]:
         """The function's package, or those named in the part of the script that it can reach."""
-        if self.script is None:
-            return (self.function.partition("::")[0],)
-        text = self.script.read_text(encoding="utf-8")
-        return named_packages(reachable_code(text, self.function))
+        own: tuple[str, ...] = (self.function.partition("::")[0],)
+        if self.script is not None:
+            own = named_packages(reachable_code(self.script.read_text("utf-8"), self.function))
+        return tuple(dict.fromkeys([*own, *self.also_needs]))
 
     def r_arguments(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """`params` under the function's own names, such as ``iter.max`` for ``iter_max``."""
@@ -88,24 +164,9 @@ class RFunction(NeedsR, UserMethod):
         names = self.argument_names()
         return {python_name(name): name for name in names} | {name: name for name in names}
 
-    def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit:
-        session = self.session()
-        call = Call(
-            function=self.function,
-            args=[r_function_input(problem)],
-            kwargs=self.r_arguments(params),
-            scripts=self.scripts,
-            packages=self.needs,
-            seed=problem.seed,
-        )
-        answer = session.call(call, time_limit)
-        return replace(
-            as_returned(answer.value),
-            warnings=answer.warnings,
-            seconds=answer.seconds,
-            next_runif=answer.next_runif,
-            versions=session.versions(self.needs),
-        )
+    def r_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:
+        kwargs = self.r_arguments(kwargs)
+        return Call(function=self.function, args=args, kwargs=kwargs, scripts=self.scripts)
 
 
 def r_function_input(problem: Problem) -> Any:

@@ -1,7 +1,7 @@
 """What users' functions share, in either language."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -50,7 +50,7 @@ class UserMethod(Method):
     def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
         params = {**params} if problem.y is None else {"y": problem.y, **params}
         problem = self.input_of(problem)
-        fit = self._call(problem, params, time_limit)
+        fit = self.call([self.first_argument(problem)], params, problem.seed, time_limit)
         return fit if self.raw else interpreted(fit, self._rows(problem))
 
     def input_of(self, problem: Problem) -> Problem:
@@ -69,7 +69,18 @@ class UserMethod(Method):
         )
 
     @abstractmethod
-    def _call(self, problem: Problem, params: dict[str, Any], time_limit: float | None) -> Fit: ...
+    def first_argument(self, problem: Problem) -> Any:
+        """The data of `input_of`, in the form that the function's language has for them."""
+
+    @abstractmethod
+    def call(
+        self,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        seed: int | None,
+        time_limit: float | None = None,
+    ) -> Fit:
+        """Call the function on any arguments, and give its result as it was returned."""
 
 
 def undeclared_spec(name: str, *, random: bool, views: bool = False) -> Spec:

@@ -38,6 +38,10 @@ class Fit:
         ``"live"``, or ``"recording"`` for a stored answer of R's.
     versions : mapping
         Versions of R and of the R packages that gave the answer.
+    files : tuple of str
+        The files that a user's R code read.
+    unused : tuple of str
+        The parameters that a user's R code was given, and did not use.
     unnamed_embedding : bool
         Whether `embedding` is a bare result of a user's function, which may mean something else.
     """
@@ -55,6 +59,8 @@ class Fit:
     next_runif: float | None = None
     source: str = "live"
     versions: Mapping[str, str] = field(default_factory=dict)
+    files: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
     unnamed_embedding: bool = False
     predictor: Callable[[Any], Any] | None = None
     transformer: Callable[[Any], Floats] | None = None
