@@ -61,7 +61,8 @@ experiment_parts <- function(x) {
                 rowData = SummarizedExperiment::rowData(x),
                 colData = SummarizedExperiment::colData(x), metadata = x@metadata)
   # Rows without coordinates have an empty range each. The ranges' columns are the rowData.
-  if (length(unlist(ranges))) parts$rowRanges <- S4Vectors::`mcols<-`(ranges, value = NULL)
+  located <- if (methods::is(ranges, "GRangesList")) BiocGenerics::unlist(ranges) else ranges
+  if (length(located)) parts$rowRanges <- S4Vectors::`mcols<-`(ranges, value = NULL)
   c(parts, slots_of(x, methods::slotNames("RangedSummarizedExperiment")))
 }
 
@@ -96,7 +97,7 @@ S4_MEANINGS <- list(
   Hits = function(x) BiocGenerics::as.data.frame(x),
   XStringSet = function(x) as.character(x),
   XString = function(x) as.character(x),
-  DelayedArray = function(x) DelayedArray::as.array(x),
+  DelayedArray = function(x) as.array(x),
   List = function(x) BiocGenerics::as.list(x)
 )
 
@@ -108,6 +109,7 @@ s4_meaning <- function(x) {
   s3_class <- attr(x, ".S3Class")
   structural <- c(KEPT_ATTRIBUTES, unlist(ATTRIBUTES_OF_CLASS[s3_class]))
   slots <- slots_of(x, structural)
+  slots <- slots[names(slots) %in% methods::slotNames(x)]  # other attributes are dropped, as ever
   data <- asS4(unclass(x), FALSE, complete = FALSE)
   attributes(data) <- attributes(data)[intersect(names(attributes(data)), structural)]
   oldClass(data) <- s3_class
@@ -121,6 +123,7 @@ ordinary <- function(value) {
   if (inherits(value, "dendrogram")) return(dendrogram_nodes(value))
   if (inherits(value, "POSIXlt")) return(as.POSIXct(value))
   if (inherits(value, "ftable")) return(as.table(value))
+  if (inherits(value, "CompressedMatrix")) return(as.matrix(value))  # edgeR stores one row of it
   if (inherits(value, "numeric_version")) return(as.character(value))
   if (inherits(value, "dist") && !is.null(attr(value, "Labels"))) {
     attr(value, "Labels") <- as.character(attr(value, "Labels"))
