@@ -1,6 +1,8 @@
 """Refuses work that cannot fit in memory, before it starts."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -8,15 +10,29 @@ from omiparity.core.errors import InputError
 
 MOST_VALUES = 2_000_000_000
 _GIB = 2**30
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @cache
 def usable_memory() -> int:
-    """The bytes of memory installed, or the container's limit if that is lower."""
-    limits = [Path(name).read_text().strip() for name in _CONTAINER_LIMITS if Path(name).is_file()]
+    """The bytes of memory installed, or the limit of a container or a job if that is lower."""
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return min([installed, *(int(limit) for limit in limits if limit.isdigit())])
+    return min([installed, *cgroup_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))])
+
+
+def cgroup_limits(membership: Path, mount: Path) -> Iterator[int]:
+    """The limits of this process's control group and of each above it. SLURM sets a parent's."""
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if not controllers:  # version 2
+            root, name = mount, "memory.max"
+        elif "memory" in controllers.split(","):
+            root, name = mount / "memory", "memory.limit_in_bytes"
+        else:
+            continue
+        nested = Path(group.lstrip("/"))
+        for folder in (nested, *nested.parents):
+            with suppress(OSError, ValueError):  # a container hides the folder, or it says "max"
+                yield int((root / folder / name).read_text())
 
 
 def require_pairs_fit(n: int, copies: float = 1.0) -> None:
