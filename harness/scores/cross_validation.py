@@ -15,6 +15,8 @@ from omiparity.core.precomputed import Distances
 from omiparity.core.stream import RStream
 from omiparity.scores.alignment import aligned, cluster_codes
 
+FOLDS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
@@ -48,7 +50,7 @@ class CrossValidation:
 
 
 def cross_validate(
-    method: Any, x: Any, /, y: Any, *, folds: int = 5, seed: int = 0, **params: Any
+    method: Any, x: Any, /, y: Any, *, folds: int = FOLDS, seed: int = 0, **params: Any
 ) -> CrossValidation:
     """Predict each row's class from a fit to the other folds.
 

@@ -16,7 +16,7 @@ from omiparity.adapters.running import check_call
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.plain import plain
-from omiparity.core.results import ALL_VIEWS, FORMAT_VERSION, Record
+from omiparity.core.results import ALL_VIEWS, FORMAT_VERSION, STORED_DIMS, Record
 from omiparity.datasets import build
 from omiparity.isolation import IsolatedProcess
 from omiparity.study import fingerprints
@@ -46,6 +46,7 @@ class Task:
     options: Options
     timed: bool
     software: str
+    kept_axes: int | None = STORED_DIMS  # of an embedding; None keeps all
     key: str = ""
 
     @property

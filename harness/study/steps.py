@@ -18,6 +18,7 @@ from omiparity.core.precomputed import Distances
 from omiparity.core.worker_loop import peak_memory
 from omiparity.parity.comparison import Comparison
 from omiparity.parity.judging import Outcome, judge
+from omiparity.scores.cross_validation import FOLDS
 from omiparity.scores.declaration import Run
 from omiparity.scores.separation import silhouette_distances
 from omiparity.scores.summary import LabelScores, score_run
@@ -79,6 +80,11 @@ def parity(task: Task, port: Outcome, reference: Outcome) -> Comparison:
     assert task.reference is not None
     method, problem = _method_and_problem(task, task.reference)
     return judge(port, reference, method, problem, task.params, tolerance=task.options.tolerance)
+
+
+def n_folds(task: Task) -> int:
+    """How many fits `scores` makes."""
+    return FOLDS if method_named(task.method, task.folder).spec.supervised else 0
 
 
 def scores(task: Task, labels: "pd.Series[Any] | None", clustering: Fit | None) -> LabelScores:

@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, MemoryLimitError, TimeLimitError, WorkerError, listing
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
-from omiparity.core.results import STORED_DIMS, Cost, Parity, Record, Status
+from omiparity.core.results import Cost, Parity, Record, Status
 from omiparity.core.verdict import Verdict
 from omiparity.isolation import IsolatedProcess
 from omiparity.parity.judging import Outcome
@@ -25,6 +26,10 @@ from omiparity.study.plan import Task
 _Result = TypeVar("_Result")
 
 TIMED_REPEATS = 7
+_ONLY_AN_EMBEDDING = (
+    "It gave an embedding and no labels, so it has no scores. To cluster the embedding, add "
+    "+py:kmeans to the method's name."
+)
 _BLAS_THREADS = (
     "OPENBLAS_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -113,7 +118,11 @@ class _Attempt:
             record.versions |= outcome.versions if isinstance(outcome, Fit) else {}
         if task.reference is not None:
             record.parity = self._parity(outcomes[0], outcomes[1], costs[1])
-        if isinstance(fit := outcomes[0], Fit):
+        if not isinstance(fit := outcomes[0], Fit):
+            record.status, record.message = _status(fit), _message(fit)
+        elif cause := _why_unscorable(fit, is_port=task.reference is not None):
+            record.status, record.message = Status.REFUSED, cause
+        else:
             self._keep(fit)
             self._score(record.labels_by_id(), fit)
             judged = record.scores.keys() - {"notes"} or record.embedding or task.reference
@@ -121,8 +130,8 @@ class _Attempt:
                 found = listing(fit.fields()) or "nothing"
                 record.status = Status.REFUSED
                 record.message = f"It returned {found}, but neither labels nor an embedding."
-        else:
-            record.status, record.message = _status(fit), _message(fit)
+            elif record.embedding and record.scores.keys() == {"notes"} and not task.reference:
+                record.scores["notes"] = _ONLY_AN_EMBEDDING
         if record.status in (Status.OK, Status.REFUSED):
             record.files, versions = self._step("Provenance", steps.provenance) or ({}, {})
             record.versions |= versions
@@ -193,19 +202,41 @@ class _Attempt:
         record.ids, record.labels = plain(fit.ids), plain(fit.labels)
         record.warnings = list(fit.warnings)
         if fit.embedding is not None:
-            record.embedding = plain(fit.embedding.reshape(len(fit.embedding), -1)[:, :STORED_DIMS])
+            coordinates = fit.embedding.reshape(len(fit.embedding), -1)
+            record.embedding = plain(coordinates[:, : self.task.kept_axes])
         if "height" in fit.values and (merge := as_merge(fit.values.get("merge", []))) is not None:
             record.merge, record.height = plain(merge), plain(fit.values["height"])
 
     def _score(self, labels: "pd.Series[Any] | None", fit: Fit | None) -> None:
         clustering = None if labels is None else fit
-        found = [self._step("Scores", steps.scores, labels, clustering)]
+        folds = 0 if fit is None else self._step("Scores", steps.n_folds) or 0
+        found = [self._step("Scores", steps.scores, labels, clustering, fits=folds)]
         if clustering is not None and (refits := self.task.options.scores.n_subsamples):
             found.append(self._step("Stability", steps.stability, fit, fits=refits))
         total = LabelScores({"notes": ""}, {})
         for part in filter(None, found):
             total |= part
         self.record.scores, self.record.details = total.columns, total.details
+
+
+def _why_unscorable(fit: Fit, *, is_port: bool) -> str | None:
+    if fit.labels is not None:
+        return None if np.any(fit.labels != 0) else "It left every sample unassigned."
+    # A port's bare matrix need be no embedding: it is there to be compared.
+    if fit.embedding is None or (fit.unnamed_embedding and is_port):
+        return None
+    coordinates = fit.embedding.reshape(len(fit.embedding), -1)
+    if fit.unnamed_embedding and coordinates.shape[1] == 1:
+        return (
+            "It returned a number for each sample, but not all are whole, so they are no labels. "
+            "If they are coordinates, return them under the name 'embedding'."
+        )
+    left_out = np.isnan(coordinates).all(axis=1)
+    if left_out.all():
+        return "Its embedding has no coordinates."
+    if broken := int((~left_out & ~np.isfinite(coordinates).all(axis=1)).sum()):
+        return f"Its embedding has infinite or missing values in {broken} of {len(left_out)} rows."
+    return None
 
 
 def _larger(a: int | None, b: int | None) -> int | None:

@@ -160,3 +160,50 @@ def test_an_embedding_that_r_has_no_name_for_does_not_match(tmp_path):
     (row,) = op.run(study, tmp_path / "out").parity.itertuples()
     assert (row.verdict, row.passed) == ("different", False)
     assert "Not compared: sdev" in row.explanation
+
+
+UNSCORABLE = """
+import numpy as np
+
+def method(x, how):
+    labels, coordinates = np.arange(len(x)) % 3 * 1.0, x[:, :2].copy()
+    coordinates[4, 1] = np.nan
+    return {
+        "none": np.full(len(x), -1),
+        "infinite label": np.r_[np.inf, labels[1:]],
+        "fractions": labels / 2,
+        "hole": coordinates,
+        "empty": {"embedding": coordinates * np.nan},
+        "embedding": x[:, :2],
+    }[how]
+"""
+
+
+def test_what_cannot_be_scored_fails_with_its_cause(tmp_path):
+    (tmp_path / "mine.py").write_text(UNSCORABLE)
+    causes = {
+        "none": "every sample unassigned",
+        "infinite label": "no labels",
+        "fractions": "no labels",
+        "hole": "missing values in 1 of 45 rows",
+        "empty": "no coordinates",
+    }
+    methods = f'[[methods]]\nname = "mine.py:method"\ngrid.how = {[*causes, "embedding"]}'
+    *failed, last = op.run(write_study(tmp_path, methods), tmp_path / "out", workers=1).records
+    for record, cause in zip(failed, causes.values(), strict=True):
+        assert (record.status, cause in record.message) == ("refused", True), record.message
+    assert (last.status, "no scores" in last.scores["notes"]) == ("ok", True)
+
+
+def test_the_time_limit_covers_cross_validation(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import time\n"
+        "from sklearn.dummy import DummyClassifier\n"
+        "class Slow(DummyClassifier):\n"
+        "    def fit(self, X, y):\n"
+        "        time.sleep(0 if len(X) == 45 else 600)\n"
+        "        return super().fit(X, y)"
+    )
+    study = write_study(tmp_path, '[[methods]]\nname = "mine.py:Slow"', "time_limit = 1")
+    (record,) = op.run(study, tmp_path / "out").records
+    assert record.problems == ["Scores: It was stopped at the time limit of 5 s."]
