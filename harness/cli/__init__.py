@@ -42,6 +42,8 @@ class _Commands(click.Group):
             raise
         except OSError as error:
             message, status = f"Error: {error}", FAILED
+        except SystemExit as error:  # ours end by click's Exit, so this is others' code
+            message, status = f"Error: loaded code called sys.exit({error.code!r}).", FAILED
         except KeyboardInterrupt:
             message, status = "Interrupted.", INTERRUPTED
         click.echo(message, err=True)

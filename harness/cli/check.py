@@ -1,6 +1,8 @@
 """``omiparity check``."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,10 +10,35 @@ from omiparity.cli import FAILED
 from omiparity.cli._options import EXISTING_FILE, json_option
 from omiparity.cli._output import print_json, print_table, say
 
+if TYPE_CHECKING:
+    from omiparity.core.gate_check import GateCheck
+    from omiparity.gate.baseline import Entry
+
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_TITLE = "omiparity check"
 
 
-@click.command()
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A mistake in the command line must not leave the last run's reports standing."""
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.UsageError:
+            ctx.resilient_parsing = ctx.ignore_unknown_options = True
+            given = self.make_parser(ctx).parse_args(args)[0]
+            for path in (given.get("junit"), given.get("markdown")):
+                with suppress(OSError):
+                    if isinstance(path, str) and _is_report(Path(path)):
+                        Path(path).unlink()
+            raise
+
+
+def _is_report(path: Path) -> bool:
+    starts = (f"## {_TITLE} ", f'<testsuites>\n  <testsuite name="{_TITLE} ')
+    return path.is_file() and path.read_text(encoding="utf-8", errors="replace").startswith(starts)
+
+
+@click.command(cls=_Command)
 @click.argument("study", type=EXISTING_FILE)
 @click.option("--baseline", type=_FILE, required=True, help="The file of accepted results.")
 @click.option("--update", is_flag=True, help="Accept today's results as the baseline.")
@@ -34,26 +61,32 @@ def command(
     method that crashed or vanished, or a speed ratio to the reference that worsened beyond noise.
     """
     from omiparity.core.files import write_whole
-    from omiparity.core.gate_check import State
-    from omiparity.gate.baseline import read_baseline, write_baseline
-    from omiparity.gate.changes import changes
-    from omiparity.gate.measuring import measure
+    from omiparity.core.gate_check import GateCheck, State
+    from omiparity.gate.baseline import write_baseline
     from omiparity.reports.junit import junit_xml
     from omiparity.reports.markdown import markdown_summary, tally
+
+    def write_reports(checks: list[GateCheck]) -> None:
+        for path, report in ((junit, junit_xml), (markdown, markdown_summary)):
+            if path:
+                write_whole(path, report(f"{_TITLE} {study.name}", checks))
+
+    def report_failure(why: str) -> None:
+        write_reports([GateCheck(study.name, "the whole study", "run", State.FAILED, why)])
 
     paths = [path.resolve() for path in (study, baseline, junit, markdown) if path]
     if len(set(paths)) < len(paths):
         raise click.UsageError("The study, the baseline and the reports must be different files.")
-    # An update reads it too, so that it never replaces a file of another kind.
-    before = read_baseline(baseline) if baseline.exists() or not update else []
-    today = measure(study, None if update else before, timed=timing, tell=say)
-    findings = changes(today if update else before, today)
-    if not any(one.state is not State.SKIPPED for one in findings):
-        raise click.UsageError(f"{baseline} holds none of the study's tasks. Use --update.")
-    failed = any(one.state is State.FAILED for one in findings)
-    for path, report in ((junit, junit_xml), (markdown, markdown_summary)):
-        if path:
-            write_whole(path, report(f"omiparity check {study.name}", findings))
+    report_failure("The check did not finish.")  # this stands if the process is killed
+    try:
+        today, findings = _check(study, baseline, update=update, timing=timing)
+        failed = any(one.state is State.FAILED for one in findings)
+        if update and not failed:
+            write_baseline(baseline, today)
+    except Exception as error:
+        report_failure(str(error))
+        raise
+    write_reports(findings)
     if as_json:
         print_json({"passed": not failed, "findings": findings})
     else:
@@ -64,10 +97,27 @@ def command(
     if update and failed:
         say(f"{baseline} is unchanged: a task that crashes cannot be accepted.")
     elif update:
-        write_baseline(baseline, today)
         for entry in today:
             if entry.message:
                 outcome = entry.verdict or f"{entry.status} ({entry.message})"
                 say(f"Accepted as {outcome}: {entry.title} on {entry.place}.")
         say(f"Wrote {baseline}.")
     click.get_current_context().exit(FAILED if failed else 0)
+
+
+def _check(
+    study: Path, baseline: Path, *, update: bool, timing: bool
+) -> tuple[list["Entry"], list["GateCheck"]]:
+    from omiparity.core.gate_check import State
+    from omiparity.gate.baseline import read_baseline
+    from omiparity.gate.changes import changes
+    from omiparity.gate.measuring import measure
+
+    # An update reads it too, so that it never replaces a file of another kind.
+    before = read_baseline(baseline) if baseline.exists() or not update else []
+    today = measure(study, None if update else before, timed=timing, tell=say)
+    findings = changes(today if update else before, today)
+    if all(one.state is State.SKIPPED for one in findings):
+        reasons = " ".join(dict.fromkeys(one.message for one in findings))
+        raise click.UsageError(f"No task of the study could be checked. {reasons}")
+    return today, findings

@@ -73,7 +73,7 @@ def command(
     result = found.columns | found.details | {"seed": seed, "inputs": notes}
     (print_json if as_json else _show)(result)
     if any(result[name] is None for role, name in _SCORES.items() if role in files):
-        raise SystemExit(FAILED)
+        raise click.exceptions.Exit(FAILED)
 
 
 def _read(files: dict[str, Path], given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:

@@ -8,11 +8,12 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from omiparity.core.errors import InputError
 from omiparity.core.files import write_json
-from omiparity.core.results import Record, Status
+from omiparity.core.results import STORED_DIMS, Record, Status
+from omiparity.gate.embeddings import Fingerprint, fingerprint
 from omiparity.scores.declaration import ROUNDING, Scored, within
 from omiparity.scores.declared import all_scores
 from omiparity.scores.settings import ScoreSettings
@@ -29,8 +30,8 @@ class Score(BaseModel):
 class Times(BaseModel):
     """Every time of each side, in seconds."""
 
-    port: list[float] = Field(min_length=1)
-    reference: list[float] = Field(min_length=1)
+    port: list[FiniteFloat] = Field(min_length=1)
+    reference: list[FiniteFloat] = Field(min_length=1)
 
     @property
     def typical(self) -> tuple[float, float]:
@@ -39,7 +40,7 @@ class Times(BaseModel):
 
 
 class Entry(BaseModel):
-    """One task. `samples` is a hash of the identifiers, in the order of `labels`."""
+    """One task. `samples` is a hash of the identifiers, in the order of the rows."""
 
     place: str
     title: str
@@ -48,7 +49,8 @@ class Entry(BaseModel):
     reference: str | None = None
     verdict: str | None = None
     samples: str | None = None
-    labels: str | None = None
+    labels: str | None = Field(default=None, pattern=r"^[0-9]{1,9}( [0-9]{1,9})*$")
+    embedding: Fingerprint | None = None
     scores: dict[str, Score] = {}
     times: Times | None = None
 
@@ -95,9 +97,12 @@ def entry_of(record: Record, settings: ScoreSettings) -> Entry:
     if record.parity:
         entry.reference, entry.verdict = record.parity.reference, record.parity.verdict
         entry.message = entry.message or ("" if record.parity.passed else record.parity.explanation)
-    if record.labels is not None:
+    if record.labels is not None or record.embedding:
         entry.samples = sha256(json.dumps(record.ids).encode()).hexdigest()[:16]
+    if record.labels is not None:
         entry.labels = " ".join(map(str, pd.factorize(pd.Series(record.labels))[0] + 1))
+    if record.embedding:
+        entry.embedding = fingerprint(np.array(record.embedding, float))
     return entry
 
 
@@ -116,8 +121,11 @@ def _scores(record: Record, settings: ScoreSettings) -> dict[str, Score]:
         for estimate in score.errors(found, settings)
     ]
     if record.embedding:
-        # Weighted lengths of the rows, which no flip or turn of the axes changes.
-        lengths = np.sqrt(np.nansum(np.array(record.embedding, float) ** 2, axis=1))
+        # Weighted lengths of the rows. They show a shift, which the distances do not.
+        first_axes = np.array(record.embedding, float)[:, :STORED_DIMS]
+        lengths = np.hypot.reduce(
+            np.where(np.isfinite(first_axes), first_axes, 0), axis=1, initial=0
+        )
         size = float(lengths @ np.random.RandomState(0).uniform(size=len(lengths)) / len(lengths))
         estimates.append(within("embedding's fingerprint", size, ROUNDING * size))
     return {one.name: Score(value=one.value, low=one.low, high=one.high) for one in estimates}

@@ -12,6 +12,7 @@ from omiparity.parity.partitions import compare_partitions
 
 _Found = tuple[State, str]
 _ORDERLY = (Status.OK, Status.REFUSED)
+_OTHER_SAMPLES = "The samples, or their order, have changed."
 
 
 def changes(baseline: Sequence[Entry], today: Sequence[Entry]) -> list[GateCheck]:
@@ -36,7 +37,7 @@ def _aspects(before: Entry | None, now: Entry) -> Iterator[tuple[str, _Found]]:
     elif before.status != now.status:
         yield "run", (State.FAILED, f"It was {before.status}, and is {now.status}. {now.message}")
     else:
-        if now.verdict or now.labels or now.scores:
+        if now.verdict or now.labels or now.embedding or now.scores:
             yield "run", (State.PASSED, "")
         else:
             yield "run", (State.SKIPPED, f"It gives nothing to guard. {now.message}".strip())
@@ -44,6 +45,8 @@ def _aspects(before: Entry | None, now: Entry) -> Iterator[tuple[str, _Found]]:
             yield "verdict", _verdict(before, now)
         if before.labels or now.labels:
             yield "labels", _labels(before, now)
+        if before.embedding or now.embedding:
+            yield "embedding", _embedding(before, now)
         if before.scores:
             yield "scores", _scores(before, now)
         if now.verdict and now.status == Status.OK:
@@ -63,12 +66,27 @@ def _verdict(before: Entry, now: Entry) -> _Found:
 def _labels(before: Entry, now: Entry) -> _Found:
     if not (before.labels and now.labels):
         return State.FAILED, "It gives no labels now." if before.labels else "It gave none before."
-    if before.samples != now.samples:
-        return State.FAILED, "The samples, or their order, have changed."
-    result = compare_partitions("", *(np.array(str(e.labels).split(), int) for e in (now, before)))
+    ours, theirs = (np.array(str(one.labels).split(), int) for one in (now, before))
+    if before.samples != now.samples or len(ours) != len(theirs):
+        return State.FAILED, _OTHER_SAMPLES
+    result = compare_partitions("", ours, theirs)
     if result.verdict.passes:
         return State.PASSED, ""
     return State.FAILED, result.detail.replace("R has", "the baseline has") + "."
+
+
+def _embedding(before: Entry, now: Entry) -> _Found:
+    if now.embedding is None:
+        return State.FAILED, "It gives no embedding now."
+    if before.embedding is None:
+        return State.SKIPPED, "The baseline has no distances for it. Add them with --update."
+    if before.samples != now.samples:
+        return State.FAILED, _OTHER_SAMPLES
+    if moved := set(before.embedding.left_out) ^ set(now.embedding.left_out):
+        return State.FAILED, f"{len(moved)} of the rows have gained or lost their coordinates."
+    if share := now.embedding.difference(before.embedding):
+        return State.FAILED, f"The distances between rows moved, by {share:.2g} of their spread."
+    return State.PASSED, ""
 
 
 def _scores(before: Entry, now: Entry) -> _Found:
@@ -76,7 +94,7 @@ def _scores(before: Entry, now: Entry) -> _Found:
     for name, old in before.scores.items():
         if (new := now.scores.get(name)) is None:
             moved.append(f"{name} was {old.value:.4g}, and is gone.")
-        elif new.low > old.high or new.high < old.low:
+        elif not (new.low <= old.high and new.high >= old.low):  # so NaN fails too
             moved.append(f"{name} moved from {old.value:.7g} to {new.value:.7g}.")
     return State.FAILED if moved else State.PASSED, "\n".join(moved)
 

@@ -17,7 +17,10 @@ def measure(
 ) -> list[Entry]:
     """Today's entries, in the study's order. Without a `baseline`, they are to become one."""
     plan, _ = prepare(study, None)
-    tasks = [replace(task, timed=timed and task.reference is not None) for task in plan.tasks]
+    tasks = [
+        replace(task, timed=timed and task.reference is not None, kept_axes=None)
+        for task in plan.tasks
+    ]
     found: dict[str, Entry] = {}
     for batch in ([task for task in tasks if task.timed is which] for which in (False, True)):
         if not batch:

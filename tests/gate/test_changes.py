@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from omiparity.core.gate_check import GateCheck, State
+from omiparity.core.plain import plain
 from omiparity.core.results import Cost, Parity, Record
 from omiparity.gate import speed
 from omiparity.gate.baseline import Times, entry_of, read_baseline, write_baseline
 from omiparity.gate.changes import changes
+from omiparity.gate.embeddings import fingerprint
 from omiparity.reports.junit import junit_xml
 from omiparity.reports.markdown import markdown_summary
 from omiparity.scores.settings import ScoreSettings
@@ -167,3 +169,51 @@ def test_reports_keep_text_as_text():
     summary = markdown_summary("study", findings)
     assert summary.startswith("## study: failed\n\n1 passed, 1 failed, 1 skipped.")
     assert r"| acc | \<b\>\&\|\[x\](https\://example.org)" in summary
+
+
+def embedded(coordinates):
+    ids = [f"s{row}" for row in range(len(coordinates))]
+    return replace(RECORD, ids=ids, labels=None, embedding=plain(coordinates))
+
+
+def with_row(coordinates, row, values):
+    changed = coordinates.copy()
+    changed[row] = values
+    return changed
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+@pytest.mark.parametrize("seed", range(5))
+def test_an_embedding_may_turn_but_its_distances_may_not_move(seed, scale):
+    rng = np.random.default_rng(seed)
+    z = scale * rng.normal(size=(rng.integers(5, 2000), rng.integers(2, 10)))
+    turn = np.linalg.qr(rng.normal(size=(z.shape[1],) * 2)).Q
+    for same in (z @ turn, -z, z * (1 + 1e-9 * rng.normal(size=z.shape))):
+        assert failed(embedded(z), embedding=plain(same)) == []
+    ruined = {
+        "signs lost": np.abs(z),
+        "infinite": z * np.inf,
+        "one row flipped": with_row(z, 3, -z[3]),
+        "two rows swapped": with_row(z, [0, 1], z[[1, 0]]),
+        "one row missing": with_row(z, 2, np.nan),
+        "an axis lost": z[:, 1:],
+    }
+    for name, other in ruined.items():
+        assert "embedding" in failed(embedded(z), embedding=plain(other)), name
+
+
+def test_a_fingerprint_is_a_function_of_the_distances():
+    z = np.random.default_rng(0).normal(size=(30, 12))
+    squares = ((z[:, None] - z) ** 2).sum(axis=2)
+    weights = np.random.RandomState(0).standard_normal((8, 30))
+    weights -= weights.mean(axis=1, keepdims=True)
+    found = fingerprint(z + 5)
+    assert found.contrasts == pytest.approx([np.sqrt(-w @ squares @ w / 60) for w in weights])
+    assert found.spread == pytest.approx(np.sqrt(squares.mean() / 2))
+
+
+def test_a_baseline_without_distances_says_so(tmp_path):
+    now = entry_of(embedded(np.eye(4)), ScoreSettings())
+    write_baseline(tmp_path / "old.json", [now.model_copy(update={"embedding": None})])
+    states = {one.aspect: one.state for one in changes(read_baseline(tmp_path / "old.json"), [now])}
+    assert (states["embedding"], states["scores"]) == ("skipped", "passed")
