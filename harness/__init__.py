@@ -24,8 +24,12 @@ if TYPE_CHECKING:
     from omiparity.core.results import read_results as read_results
     from omiparity.core.stream import RStream as RStream
     from omiparity.datasets.ontology import read_annotations as read_annotations
+    from omiparity.parity.call_r import call_r as call_r
     from omiparity.parity.check import check_port as check_port
-    from omiparity.parity.comparison import compare as compare
+    from omiparity.parity.compare import compare as compare
+    from omiparity.parity.field_rules import close as close
+    from omiparity.parity.field_rules import ignore as ignore
+    from omiparity.parity.field_rules import known as known
     from omiparity.scores import agreement as agreement
     from omiparity.scores import best_of_search as best_of_search
     from omiparity.scores import cluster_survival as cluster_survival
@@ -63,7 +67,11 @@ _EXPORTS = {
     "concepts": "scores.concepts",
     "read_annotations": "datasets.ontology",
     "shared_concepts": "scores.concepts",
-    "compare": "parity.comparison",
+    "call_r": "parity.call_r",
+    "close": "parity.field_rules",
+    "compare": "parity.compare",
+    "ignore": "parity.field_rules",
+    "known": "parity.field_rules",
     "cophenetic_correlation": "scores",
     "cross_validate": "scores.cross_validation",
     "enrichment": "scores",

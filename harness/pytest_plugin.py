@@ -2,16 +2,20 @@
 
 import os
 import time
+from collections.abc import Callable, Generator
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from omiparity import pytest_summary
+
 if TYPE_CHECKING:
-    from omiparity.parity.findings import PortCheck
+    from omiparity.parity.port_check import PortCheck
 
 _REST = 0.1  # seconds in which the other side's BLAS threads stop spinning
+_ROWS = pytest.StashKey[list[dict[str, Any]]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,10 +24,40 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         choices=("auto", "live", "record", "replay"),
         help="where R's answers come from; auto, the default, is live R or else the recordings",
     )
+    parser.getgroup("omiparity").addoption(
+        "--parity-table",
+        metavar="FILE",
+        type=Path,
+        help="write a Markdown table of the checks: R's version, verdict, tolerances, differences",
+    )
     parser.addini(
         "parity_recordings",
         "the folder of R's recorded answers; by default `recordings` beside each test file",
     )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
+    """A report carries its test's checks, also from xdist's workers."""
+    report = yield
+    if rows := item.stash.get(_ROWS, None):
+        report.parity_checks, item.stash[_ROWS] = rows, []
+    return report
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    reports = [report for group in terminalreporter.stats.values() for report in group]
+    checked = [report for report in reports if hasattr(report, "parity_checks")]
+    checked.sort(key=lambda report: (report.location[0], report.location[1] or 0, report.nodeid))
+    rows = [row for report in checked for row in report.parity_checks]
+    if rows:
+        terminalreporter.section("omiparity")
+        for line in pytest_summary.summary_lines(rows):
+            terminalreporter.line(line)
+    if path := config.getoption("--parity-table"):
+        path = config.invocation_params.dir / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(pytest_summary.markdown_table(rows), encoding="utf-8")
 
 
 class Parity:
@@ -39,31 +73,54 @@ class Parity:
     def __call__(self, port: Any, reference: Any, /, x: Any = None, **options: Any) -> "PortCheck":
         """Run ``check_port``, and fail the test with its explanation unless it passes."""
         __tracebackhide__ = True
+        options = self._prepared([port, reference], options)
+        from omiparity.parity.check import check_port
+
+        check: PortCheck = self._with_r(check_port, [port, reference, x], options)
+        node = self._request.node
+        node.user_properties += [("parity", str(check.verdict)), ("r", check.source)]
+        node.stash.setdefault(_ROWS, []).append(pytest_summary.row_of(check, node.name))
+        if not check.passed:
+            pytest.fail(check.explanation(), pytrace=False)
+        return check
+
+    def call_r(self, reference: Any, /, args: Any = None, **options: Any) -> Any:
+        """R's value, as from ``op.call_r``, recorded and replayed with the test's checks."""
+        __tracebackhide__ = True
+        options = self._prepared([reference], options)
+        from omiparity.parity.call_r import call_r
+
+        return self._with_r(call_r, [reference, args], options)
+
+    def _prepared(self, sides: list[Any], options: dict[str, Any]) -> dict[str, Any]:
+        """The options with this run's defaults. R starts while the rest is imported."""
         from omiparity.adapters.r.session import start_r_for
 
         options = {"recordings": self.folder, "r_mode": self.mode, **options}
         if options["r_mode"] != "replay" and not options.get("r_versions"):
-            start_r_for([port, reference])
+            start_r_for(sides)
+        return options
+
+    def _with_r(
+        self, function: Callable[..., Any], args: list[Any], options: dict[str, Any]
+    ) -> Any:
+        __tracebackhide__ = True
         from omiparity.core.errors import RUnavailableError
-        from omiparity.parity.check import check_port
 
         try:
-            check = check_port(self._found(port), self._found(reference), x, **options)
+            return function(*map(self._found, args[:-1]), args[-1], **options)
         except RUnavailableError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        self._request.node.user_properties += [("parity", str(check.verdict)), ("r", check.source)]
-        if not check.passed:
-            pytest.fail(str(check), pytrace=False)
-        return check
 
     def assert_speed(
         self,
         port: Any,
         reference: Any,
         /,
-        x: Any,
+        x: Any = None,
         *,
         at_least: float,
+        args: dict[str, Any] | None = None,
         y: Any = None,
         seed: int = 1,
         rounds: int = 7,
@@ -79,9 +136,8 @@ class Parity:
         if not at_least > 0:
             raise ValueError(f"at_least must be a positive ratio, not {at_least}.")
         self._skip_unless_timed()
-        from omiparity.adapters.fitting import fit_problem
-        from omiparity.parity.cases import own_problem
-        from omiparity.parity.running import side_of
+        from omiparity.parity.sides import run_case, side_of
+        from omiparity.parity.user_cases import case_of
 
         ours, theirs = side_of(self._found(port)), side_of(self._found(reference))
         if reason := theirs.unavailable():
@@ -91,17 +147,19 @@ class Parity:
         benchmark = self._request.getfixturevalue("benchmark")
         if benchmark.disabled:
             pytest.skip("speed was not measured: pytest-benchmark is disabled")
-        problem, given = own_problem(x, y), {**(params or {}), **more_params}
+        case = case_of(
+            x, y, {**(params or {}), **(args or {}), **more_params}, seed, (ours, theirs)
+        )
         our_seconds: list[float] = []
         their_seconds: list[float] = []
 
         def run_reference() -> None:
             time.sleep(_REST)
-            their_seconds.append(fit_problem(theirs, problem, given, seed).seconds)
+            their_seconds.append(run_case(theirs, case, seed).seconds)
             time.sleep(_REST)
 
         def run_port() -> None:
-            our_seconds.append(fit_problem(ours, problem, given, seed).seconds)
+            our_seconds.append(run_case(ours, case, seed).seconds)
 
         benchmark.pedantic(run_port, setup=run_reference, rounds=rounds, warmup_rounds=1)
         our_seconds, their_seconds = our_seconds[1 : rounds + 1], their_seconds[1 : rounds + 1]

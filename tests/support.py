@@ -12,10 +12,13 @@ from hypothesis import strategies as st
 
 import omiparity as op
 from omiparity.adapters.lookup import as_method
+from omiparity.adapters.problem import as_problem
 from omiparity.adapters.r.session import Call, session_for
 from omiparity.core.errors import RefusalError
-from omiparity.parity.comparison import compare_fits
+from omiparity.parity.case import Case
+from omiparity.parity.judging import judge
 from omiparity.parity.rules import Rules
+from omiparity.parity.sides import Answered, Reference
 
 seeds = st.integers(-(2**31) + 1, 2**31 - 1)
 
@@ -88,8 +91,12 @@ class ParityOrRefusal:
 
 def _assert_port_gives(reference, name, x, identical, params):
     port = op.fit(f"py:{name}", x, **params)
-    # Unlike op.compare, this accepts an answer that is rightly missing throughout.
-    comparison = compare_fits(port, reference, Rules.of(as_method(port.method).spec))
+    method = as_method(reference.method)
+    rules = Rules.of(method.spec)
+    given = {key: value for key, value in params.items() if key not in ("seed", "y")}
+    case = Case("test", as_problem(x, params.get("y")), given, (reference.seed,))
+    rounds = Reference(method, rules).sensitivities(Answered(case, (reference,)))
+    comparison = judge(port, reference, case, rules, rounds)
     assert comparison.verdict == "identical" if identical else comparison.passed, str(comparison)
     assert not comparison.not_compared
     return port, reference

@@ -107,9 +107,8 @@ class RMethod(NeedsR):
     def needs(self) -> tuple[str, ...]:
         return self.function.partition("::")[0], *self.packages
 
-    def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
-        session = self.session()
-        call = Call(
+    def r_call(self, problem: Problem, params: Mapping[str, Any]) -> Call:
+        return Call(
             function="fit",
             args=[_r_views(problem) if Takes.VIEWS in self.spec.takes else r_input(problem)],
             kwargs={**params, "y": problem.y} if self.spec.supervised else params,
@@ -120,7 +119,10 @@ class RMethod(NeedsR):
             keep_model=True,
             tested=True,
         )
-        answer = session.call(call, time_limit)
+
+    def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
+        session = self.session()
+        answer = session.call(self.r_call(problem, params), time_limit)
         values = {name: value for name, value in answer.value.items() if value is not None}
         labels, embedding = values.pop("labels", None), values.pop("embedding", None)
         model = values.pop("model", None)

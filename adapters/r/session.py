@@ -283,8 +283,9 @@ def start_r(*, every: bool = False) -> None:
 
 def start_r_for(methods: Iterable[object]) -> None:
     """As :func:`start_r`, if one of `methods` is the name of something that runs in R."""
+    methods = list(methods)
     names = (name for text in methods if isinstance(text, str) for name in parse_name(text))
-    if any(name.suggests_r for name in names):
+    if any(isinstance(one, R) for one in methods) or any(name.suggests_r for name in names):
         start_r()
 
 

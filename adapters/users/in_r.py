@@ -42,6 +42,7 @@ class UserR(NeedsR, UserMethod):
         Whether R's value is one field under R's own names, even if it is a named list.
     """
 
+    environment: str | None = field(default=None, kw_only=True)
     also_needs: tuple[str, ...] = field(default=(), kw_only=True)
     whole_value: bool = field(default=False, kw_only=True)
     engine = "r"
@@ -78,7 +79,6 @@ class RCode(UserR):
     """``op.R``. The code sees its arguments by name, and a first argument as ``x``."""
 
     code: R
-    environment: str | None = None
 
     def __post_init__(self) -> None:
         name = shorten(self.code.code, _LONGEST_NAME, placeholder=" …").removeprefix("…")
@@ -115,7 +115,6 @@ class RFunction(UserR):
 
     function: str
     script: Path | None = None
-    environment: str | None = None
     takes_views: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:

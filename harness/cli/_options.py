@@ -45,6 +45,17 @@ def read_option(example: str) -> Callable[[_Command], _Command]:
     )
 
 
+def r_mode_options(command: _Command) -> _Command:
+    """Where R's answers come from."""
+    for mode, meaning in (
+        ("live", "Never use recordings."),
+        ("replay", "Use recordings even if R is here."),
+        ("record", "Record R's answers."),
+    ):
+        command = click.option(f"--{mode}", "r_mode", flag_value=mode, help=meaning)(command)
+    return command
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 set_option = click.option(
     "--set",

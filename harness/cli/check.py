@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from omiparity.cli import FAILED
-from omiparity.cli._options import EXISTING_FILE, json_option
+from omiparity.cli._options import EXISTING_FILE, json_option, r_mode_options
 from omiparity.cli._output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def _is_report(path: Path) -> bool:
 @click.option("--timing/--no-timing", default=True, help="Also compare speed ratios to references.")
 @click.option("--junit", type=_FILE, help="Write JUnit XML here.")
 @click.option("--markdown", type=_FILE, help="Write a Markdown summary here.")
+@r_mode_options
 @json_option
 def command(
     study: Path,
@@ -53,6 +54,7 @@ def command(
     timing: bool,
     junit: Path | None,
     markdown: Path | None,
+    r_mode: str | None,
     as_json: bool,
 ) -> None:
     """Run STUDY afresh, and fail if its results are not the baseline's.
@@ -79,7 +81,7 @@ def command(
         raise click.UsageError("The study, the baseline and the reports must be different files.")
     report_failure("The check did not finish.")  # this stands if the process is killed
     try:
-        today, findings = _check(study, baseline, update=update, timing=timing)
+        today, findings = _check(study, baseline, update=update, timing=timing, r_mode=r_mode)
         failed = any(one.state is State.FAILED for one in findings)
         if update and not failed:
             write_baseline(baseline, today)
@@ -106,7 +108,7 @@ def command(
 
 
 def _check(
-    study: Path, baseline: Path, *, update: bool, timing: bool
+    study: Path, baseline: Path, *, update: bool, timing: bool, r_mode: str | None
 ) -> tuple[list["Entry"], list["GateCheck"]]:
     from omiparity.core.gate_check import State
     from omiparity.gate.baseline import read_baseline
@@ -115,7 +117,7 @@ def _check(
 
     # An update reads it too, so that it never replaces a file of another kind.
     before = read_baseline(baseline) if baseline.exists() or not update else []
-    today = measure(study, None if update else before, timed=timing, tell=say)
+    today = measure(study, None if update else before, timed=timing, r_mode=r_mode, tell=say)
     findings = changes(today if update else before, today)
     if all(one.state is State.SKIPPED for one in findings):
         reasons = " ".join(dict.fromkeys(one.message for one in findings))

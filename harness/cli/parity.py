@@ -13,8 +13,10 @@ from omiparity.cli._options import (
     FOLDER,
     json_option,
     pairs,
+    r_mode_options,
     read_option,
     set_option,
+    value_of,
 )
 from omiparity.cli._output import print_json, say
 
@@ -31,7 +33,27 @@ from omiparity.cli._output import print_json, say
 @click.option("--seed", "seed", type=int, multiple=True, default=[1], help="May be repeated.")
 @click.option("--battery/--no-battery", default=True, help="Also run the battery of hard inputs.")
 @click.option("--without", multiple=True, metavar="CASE", help="Leave out a case of the battery.")
-@click.option("--tolerance", type=float, default=1e-8, show_default=True)
+@click.option(
+    "--tolerance", type=float, default=1e-8, show_default=True, help="For each element, relative."
+)
+@click.option(
+    "--close",
+    multiple=True,
+    metavar="FIELD=SETTINGS",
+    callback=pairs,
+    help="A field's own tolerance, such as stat=rtol:1e-3,atol:1e-6,outliers:0.01.",
+)
+@click.option(
+    "--ignore", multiple=True, metavar="FIELD=REASON", callback=pairs, help="Do not compare it."
+)
+@click.option(
+    "--known",
+    multiple=True,
+    metavar="FIELD[@CASE]=REASON",
+    callback=pairs,
+    help="Accept that it differs, in any case or in that one.",
+)
+@click.option("--expect-error", is_flag=True, help="Both sides must stop on FILES.")
 @click.option(
     "--name",
     "names",
@@ -48,12 +70,10 @@ from omiparity.cli._output import print_json, say
     callback=pairs,
     help="Declare a partition, tree, embedding, by-cluster, leaf-order or pvalues.",
 )
-@click.option("--allow-undecidable", is_flag=True, help="Pass what is within R's own movement.")
+@click.option("--allow-undecidable", is_flag=True, help="Pass where R itself is unstable.")
 @click.option("--own-generator", is_flag=True, help="Compare distributions over many seeds.")
 @click.option("--recordings", type=FOLDER, help="The folder of R's recorded answers.")
-@click.option("--record", "r_mode", flag_value="record", help="Record R's answers.")
-@click.option("--replay", "r_mode", flag_value="replay", help="Use recordings even if R is here.")
-@click.option("--live", "r_mode", flag_value="live", help="Never use recordings.")
+@r_mode_options
 @click.option("--r-version", "r_versions", multiple=True, help="An R to check against: 4.5, 4.3.")
 @click.option("--time-limit", type=float, default=300.0, show_default=True, help="For each call.")
 @click.option("--out", type=FOLDER, help="Write the scripts of a failing example here.")
@@ -68,6 +88,9 @@ def command(
     read: dict[str, Any],
     out: Path | None,
     as_json: bool,
+    close: dict[str, str],
+    ignore: dict[str, str],
+    known: dict[str, str],
     **options: Any,
 ) -> None:
     """Check that PORT gives the answer of REFERENCE, on FILES and on a battery of hard inputs.
@@ -80,16 +103,34 @@ def command(
     if (options["r_mode"] or os.environ.get("OMIPARITY_R_MODE")) != "replay":
         start_r_for([] if options["r_versions"] else [port, reference])
     from omiparity.parity.check import check_port
+    from omiparity.parity.paste import Syntax
 
     cohort = _cohort(files, dataset, survival, clinical, read)
-    check = check_port(port, reference, cohort, **options)
+    check = check_port(port, reference, cohort, fields=_fields(close, ignore, known), **options)
     if as_json:
         print_json(check.summary())
     else:
-        click.echo(check)
+        click.echo(check.explanation(Syntax.COMMAND_LINE))
     if out and check.example:
         say("Wrote " + " and ".join(map(str, check.example.write(out))) + ".")
     click.get_current_context().exit(0 if check.passed else FAILED)
+
+
+def _fields(
+    close: dict[str, str], ignore: dict[str, str], known: dict[str, str]
+) -> dict[str, list[dict[str, Any]]]:
+    """The options as the tables that a study has under ``fields``."""
+    fields: dict[str, list[dict[str, Any]]] = {}
+    for path, text in close.items():
+        settings = (one.replace("=", ":").rpartition(":") for one in text.split(","))
+        table = {name.strip() or "rtol": value_of(value.strip()) for name, _, value in settings}
+        fields.setdefault(path, []).append(table)
+    for path, reason in ignore.items():
+        fields.setdefault(path, []).append({"ignore": reason})
+    for place, reason in known.items():
+        path, _, case = place.partition("@")
+        fields.setdefault(path, []).append({"known": reason, "cases": case or None})
+    return fields
 
 
 def _cohort(

@@ -56,6 +56,7 @@ class Parity:
     explanation: str
     source: str
     cost: Cost
+    compared: list[str] = field(default_factory=list)  # the fields, without known differences
 
 
 @dataclass(kw_only=True)

@@ -1,5 +1,6 @@
 """The outcomes of a parity check."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 
@@ -10,13 +11,23 @@ class Verdict(StrEnum):
     EQUIVALENT = "equivalent"
     SAME_DISTRIBUTION = "same-distribution"
     BOTH_REFUSE = "both-refuse"
+    KNOWN = "known"
     UNDECIDABLE = "undecidable"
+    INCOMPLETE = "incomplete"  # worse, so that allowing the undecidable never hides it
     DIFFERENT = "different"
 
     @property
     def passes(self) -> bool:
-        return self not in (Verdict.UNDECIDABLE, Verdict.DIFFERENT)
+        return self.severity < Verdict.UNDECIDABLE.severity
 
     @property
     def severity(self) -> int:
-        return list(Verdict).index(self)
+        return _SEVERITY[self]
+
+
+_SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """The worst of `verdicts`. Nothing at all is no pass."""
+    return max(verdicts, key=_SEVERITY.__getitem__, default=Verdict.DIFFERENT)

@@ -48,6 +48,7 @@ class Entry(BaseModel):
     message: str = ""
     reference: str | None = None
     verdict: str | None = None
+    compared: list[str] = []
     samples: str | None = None
     labels: str | None = Field(default=None, pattern=r"^[0-9]{1,9}( [0-9]{1,9})*$")
     embedding: Fingerprint | None = None
@@ -96,6 +97,7 @@ def entry_of(record: Record, settings: ScoreSettings) -> Entry:
     )
     if record.parity:
         entry.reference, entry.verdict = record.parity.reference, record.parity.verdict
+        entry.compared = record.parity.compared
         entry.message = entry.message or ("" if record.parity.passed else record.parity.explanation)
     if record.labels is not None or record.embedding:
         entry.samples = sha256(json.dumps(record.ids).encode()).hexdigest()[:16]

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from omiparity.core.errors import listing
 from omiparity.core.gate_check import GateCheck, State
 from omiparity.core.results import Status
 from omiparity.gate import speed
 from omiparity.gate.baseline import Entry
-from omiparity.parity.partitions import compare_partitions
+from omiparity.parity.partitions import compare_labels
 
 _Found = tuple[State, str]
 _ORDERLY = (Status.OK, Status.REFUSED)
@@ -43,6 +44,8 @@ def _aspects(before: Entry | None, now: Entry) -> Iterator[tuple[str, _Found]]:
             yield "run", (State.SKIPPED, f"It gives nothing to guard. {now.message}".strip())
         if before.verdict or now.verdict:
             yield "verdict", _verdict(before, now)
+        if before.compared:
+            yield "fields", _fields(before, now)
         if before.labels or now.labels:
             yield "labels", _labels(before, now)
         if before.embedding or now.embedding:
@@ -63,16 +66,22 @@ def _verdict(before: Entry, now: Entry) -> _Found:
     return State.FAILED, f"It was {was}, and is {is_now}.\n{now.message}".strip()
 
 
+def _fields(before: Entry, now: Entry) -> _Found:
+    if lost := [path for path in before.compared if path not in now.compared]:
+        return State.FAILED, f"No longer compared with the reference: {listing(lost, 10)}."
+    return State.PASSED, f"{len(now.compared)} are compared."
+
+
 def _labels(before: Entry, now: Entry) -> _Found:
     if not (before.labels and now.labels):
         return State.FAILED, "It gives no labels now." if before.labels else "It gave none before."
     ours, theirs = (np.array(str(one.labels).split(), int) for one in (now, before))
     if before.samples != now.samples or len(ours) != len(theirs):
         return State.FAILED, _OTHER_SAMPLES
-    result = compare_partitions("", ours, theirs)
+    result = compare_labels(ours, theirs, "the baseline")
     if result.verdict.passes:
         return State.PASSED, ""
-    return State.FAILED, result.detail.replace("R has", "the baseline has") + "."
+    return State.FAILED, f"{result.detail}."
 
 
 def _embedding(before: Entry, now: Entry) -> _Found:

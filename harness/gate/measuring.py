@@ -13,13 +13,17 @@ from omiparity.study.runner import Plan, prepare
 
 
 def measure(
-    study: Path, baseline: Sequence[Entry] | None, *, timed: bool, tell: Callable[[str], None]
+    study: Path,
+    baseline: Sequence[Entry] | None,
+    *,
+    timed: bool,
+    tell: Callable[[str], None],
+    r_mode: str | None = None,
 ) -> list[Entry]:
     """Today's entries, in the study's order. Without a `baseline`, they are to become one."""
-    plan, _ = prepare(study, None)
+    plan, _ = prepare(study, None, r_mode=r_mode)
     tasks = [
-        replace(task, timed=timed and task.reference is not None, kept_axes=None)
-        for task in plan.tasks
+        replace(task, timed=timed and len(task.methods) > 1, kept_axes=None) for task in plan.tasks
     ]
     found: dict[str, Entry] = {}
     for batch in ([task for task in tasks if task.timed is which] for which in (False, True)):

@@ -5,35 +5,36 @@ from collections.abc import Sequence
 import pandas as pd
 
 from omiparity.adapters.spec import Shape
-from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, listing
 from omiparity.core.fit import Fit
-from omiparity.parity.fields import as_array
+from omiparity.parity.case import Case
 from omiparity.parity.judging import Outcome
-from omiparity.parity.pairing import paired_fields
-from omiparity.parity.partitions import compare_partitions
+from omiparity.parity.pairing import pair_fields
+from omiparity.parity.partitions import cluster_codes, compare_partitions
 from omiparity.parity.rules import Rules
 
 _LEVEL = 0.05
 
 
-def conclusions(
-    cohort: Dataset, port: Outcome, reference: Outcome, rules: Rules
-) -> tuple[str, ...]:
+def conclusions(case: Case, port: Outcome, reference: Outcome, rules: Rules) -> tuple[str, ...]:
     """A sentence on survival and one on enrichment, as far as the cohort has the data."""
-    tables = {"Survival": (_survival, cohort.survival), "Enrichment": (_enriched, cohort.clinical)}
-    if not (isinstance(port, Fit) and isinstance(reference, Fit) and reference.ids):
+    cohort, ids = case.dataset, case.problem and case.problem.ids
+    if not (cohort and ids and isinstance(port, Fit) and isinstance(reference, Fit)):
         return ()
-    ours, theirs = paired_fields(port, reference, rules)
-    name = rules.first(Shape.PARTITION, (name for name in theirs if name in ours))
+    tables = {"Survival": (_survival, cohort.survival), "Enrichment": (_enriched, cohort.clinical)}
+    pairs = pair_fields(port, reference, rules).pairs
+    name = rules.first(Shape.PARTITION, pairs)
     if name is None or all(table is None for _, table in tables.values()):
         return ()
-    if compare_partitions(name, ours[name], theirs[name]).verdict.passes:
+    pair = pairs[name]
+    if compare_partitions(pair).verdict.passes:
         return (f"The clusters of {cohort.name} are R's, so no conclusion changes.",)
-    arrays = [as_array(side[name])[0].ravel() for side in (ours, theirs)]
-    if any(len(array) != len(reference.ids) for array in arrays):
+    if not pair.ours.size == pair.theirs.size == len(ids):
         return ()
-    labels = [pd.Series(array, list(reference.ids)) for array in arrays]
+    labels = [
+        pd.Series(codes, list(ids)).where(codes >= 0) + 1
+        for codes in cluster_codes(pair.ours, pair.theirs)
+    ]
     lines = []
     for topic, (conclude, table) in tables.items():
         try:

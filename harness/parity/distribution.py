@@ -6,29 +6,42 @@ distributions. A field passes if the distance's upper confidence bound, as a sha
 seed-to-seed distance, is below a margin. Too few runs therefore fail.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from omiparity.adapters.spec import Shape
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.errors import RefusalError
 from omiparity.core.fit import Fit
 from omiparity.core.verdict import Verdict
-from omiparity.parity.comparison import Comparison, compare_fits
-from omiparity.parity.fields import FieldResult, as_array, differs, largest
+from omiparity.parity.comparison import Comparison, conclude
+from omiparity.parity.field_result import FieldResult, differs
 from omiparity.parity.judging import Outcome, without_values
-from omiparity.parity.pairing import Fields, paired_fields
+from omiparity.parity.pair import Pair
+from omiparity.parity.pairing import pair_fields
+from omiparity.parity.partitions import cluster_codes
 from omiparity.parity.rules import Rules
+from omiparity.parity.shapes import shape_of
 from omiparity.parity.trees import as_merge, members
+from omiparity.parity.values import largest
 
 N_SEEDS = 400
 MARGIN = 0.125  # what a shift of half a standard deviation gives for normal values
 _CONFIDENCE = 0.95
 _RESAMPLES = 1000
 _PAIRS = 10_000
+_NOISE = 1e-6  # of the field's scale: with the tolerance, the rounding of a number near 0
+_BY_PAIRS_OF_ROWS = {
+    Shape.PARTITION: "that {} share a cluster",
+    Shape.EMBEDDING: "the distance between {}",
+    Shape.TREE: "the size of the smallest cluster with {}",
+}
 
 
 def compare_distributions(
@@ -44,57 +57,119 @@ def compare_distributions(
             return without_values(ports[0], reference, rules)
     if not ours or not theirs:
         return without_values([*ours, *ports][0], [*theirs, *references][0], rules)
-    our_runs = [paired_fields(fit, theirs[0], rules)[0] for fit in ours]
-    their_runs = [paired_fields(ours[0], fit, rules)[1] for fit in theirs]
-    first = compare_fits(ours[0], theirs[0], rules)
-    names = [one.name for one in first.fields if one.name in their_runs[0]]
-    if not names:
-        return first
-    results = [_field(name, our_runs, their_runs, rules) for name in names]
-    if len(ours) < len(ports) or len(theirs) < len(references):
+    our_runs = [pair_fields(fit, theirs[0], rules) for fit in ours]
+    their_runs = [pair_fields(ours[0], fit, rules) for fit in theirs]
+    first = our_runs[0]
+    results = []
+    for path, pair in first.pairs.items():
+        if not all(path in run.pairs for run in our_runs + their_runs):
+            results.append(differs(path, "some runs did not return it", informative=False))
+        elif mismatch := next(filter(None, (run.pairs[path].mismatch for run in our_runs)), ""):
+            results.append(differs(path, mismatch))
+        else:
+            arrays = [run.pairs[path].ours for run in our_runs]
+            arrays += [run.pairs[path].theirs for run in their_runs]
+            result = _field(pair, arrays, len(ours), rules)
+            results.append(replace(result, informative=False) if path in first.captions else result)
+    if results and (len(ours) < len(ports) or len(theirs) < len(references)):
         refused = [
-            [[float(not isinstance(one, Fit))] for one in side] for side in (ports, references)
+            np.array([[float(not isinstance(one, Fit))] for one in side])
+            for side in (ports, references)
         ]
-        result = _tested("refusals", np.array(refused[0]), np.array(refused[1]), 0.0)
-        results.append(replace(result, informative=False))
-    verdict = max((one.verdict for one in results), key=lambda one: one.severity)
-    note = f"{len(ports)} seeds on each side."
-    if verdict.passes:
-        bound = max(one.difference for one in results)
-        note += f" The energy distance is at most {bound:.3f} of R's spread; {MARGIN} is allowed."
-    return Comparison(verdict, tuple(results), first.not_compared, note)
+        result = _tested("refusals", refused[0], refused[1], 0.0)
+        shares = (
+            f"{refused[0].mean():.0%} of the port's runs stop, and {refused[1].mean():.0%} of R's"
+        )
+        results.append(replace(_with_finding(result, shares), informative=False))
+    comparison = conclude(results, first, rules).with_note(f"{len(ports)} seeds on each side.")
+    if comparison.verdict is not Verdict.SAME_DISTRIBUTION:
+        return comparison
+    bound = f"at most {comparison.difference:.3f} of R's spread; {MARGIN} is allowed"
+    return comparison.with_note(f"The energy distance is {bound}.")
 
 
-def _field(name: str, ours: list[Fields], theirs: list[Fields], rules: Rules) -> FieldResult:
-    if not all(name in run for run in ours + theirs):
-        return differs(name, "some runs did not return it", informative=False)
-    arrays = [as_array(run[name])[0] for run in ours + theirs]
-    shape = rules.shape(name)
+def _field(pair: Pair, arrays: list[NDArray[Any]], n_ours: int, rules: Rules) -> FieldResult:
+    """`arrays` has the field of each of the port's runs, and then of each of R's."""
+    shape = shape_of(pair, rules)
     if shape is not Shape.PARTITION and any(array.dtype == object for array in arrays):
-        codes = pd.factorize(np.array([repr(array.tolist()) for array in arrays]))[0]
+        codes, texts = pd.factorize(np.array([repr(array.tolist()) for array in arrays]))
         points = np.eye(codes.max() + 1)[codes]
+        name_of = partial(_name_of_text, texts)
     else:
+        if shape is Shape.PARTITION:
+            # Whether 0 means unassigned shows in the run of R's that has most of them.
+            example = max(arrays[n_ours:], key=lambda labels: (labels == 0).sum())
+            arrays = [cluster_codes(labels, example)[0] for labels in arrays]
         rows = [_invariants(array, shape) for array in arrays]
         points = np.full((len(rows), max(map(len, rows))), np.nan)
         for point, row in zip(points, rows, strict=True):
             point[: len(row)] = row
-    informative = bool(np.isfinite(points[len(ours) :]).any())
+        name_of = partial(_name_of_invariant, pair, shape)
+    informative = bool(np.isfinite(points[n_ours:]).any())
     # Where the port's values are missing, infinite or absent is tested by itself.
     kinds = np.nan_to_num(np.where(np.isfinite(points), 0, points), nan=1, posinf=2, neginf=3)
-    gaps = _tested(name, kinds[: len(ours)], kinds[len(ours) :], 0.0)
-    if not gaps.verdict.passes:
-        return differs(name, "its size or its missing values are unlike R's")
-    points = np.where(np.isfinite(points), points, 0.0) / (largest(points[len(ours) :]) or 1.0)
-    result = _tested(name, points[: len(ours)], points[len(ours) :], rules.tolerance)
+    if not _tested(pair.path, kinds[:n_ours], kinds[n_ours:], 0.0).verdict.passes:
+        return differs(pair.path, "its size or its missing values are unlike R's")
+    points = np.where(np.isfinite(points), points, 0.0)
+    scales = np.abs(points[n_ours:]).max(axis=0) + _NOISE * (largest(points[n_ours:]) or 1.0)
+    spreads = points[n_ours:].std(axis=0)
+    # Each number counts by its own spread, or a large one would hide the others.
+    units = np.where(spreads > rules.tolerance * scales, spreads, scales)
+    if shape is not Shape.NUMBERS and shape is not Shape.PVALUES:
+        units = np.full(len(scales), scales.max())
+    result = _tested(pair.path, points[:n_ours] / units, points[n_ours:] / units, rules.tolerance)
+    if not result.verdict.passes:
+        finding = _largest_difference(points[:n_ours], points[n_ours:], units, name_of)
+        result = _with_finding(result, finding)
     return replace(result, informative=informative)
+
+
+def _with_finding(result: FieldResult, finding: str) -> FieldResult:
+    return (
+        result
+        if result.verdict.passes
+        else replace(result, detail=f"{finding}. In all, {result.detail}")
+    )
+
+
+def _largest_difference(
+    ours: Floats, theirs: Floats, units: Floats, name_of: Callable[[int], str]
+) -> str:
+    """The number whose mean or spread is least like R's."""
+    our_mean, their_mean = ours.mean(axis=0), theirs.mean(axis=0)
+    our_sd, their_sd = ours.std(axis=0), theirs.std(axis=0)
+    index = int((np.hypot(our_mean - their_mean, our_sd - their_sd) / units).argmax())
+    if np.isin(ours[:, index], (0, 1)).all() and np.isin(theirs[:, index], (0, 1)).all():
+        shares = f"{our_mean[index]:.0%} of the port's runs, and {their_mean[index]:.0%} of R's"
+        return f"{name_of(index)} holds in {shares}"
+    return (
+        f"{name_of(index)} has mean {our_mean[index]:.4g} and SD {our_sd[index]:.3g} over the "
+        f"port's runs, and mean {their_mean[index]:.4g} and SD {their_sd[index]:.3g} over R's"
+    )
+
+
+def _name_of_text(texts: NDArray[Any], index: int) -> str:
+    return f"the value {texts[index]:.60}"
+
+
+def _name_of_invariant(pair: Pair, shape: Shape, index: int) -> str:
+    """What the number at `index` of :func:`_invariants` stands for."""
+    if shape in _BY_PAIRS_OF_ROWS:
+        a, b = _pairs(len(pair.theirs) + (shape is Shape.TREE))
+        if index >= len(a):
+            return f"the length of row {index - len(a) + 1}"
+        return _BY_PAIRS_OF_ROWS[shape].format(f"rows {a[index] + 1} and {b[index] + 1}")
+    position = pair.position(index) if 1 < pair.theirs.size > index else "it"
+    if shape is Shape.BY_CLUSTER:
+        return f"{position}, with the clusters sorted,"
+    return f"the logarithm of {position}" if shape is Shape.PVALUES else position
 
 
 def _invariants(array: Floats, shape: Shape) -> Floats:
     """A field as numbers that its freedom does not change."""
     if shape is Shape.PARTITION:
-        codes = pd.factorize(array.ravel())[0]
-        a, b = _pairs(len(codes))
-        return np.where((codes[a] < 0) | (codes[b] < 0), np.nan, codes[a] == codes[b])
+        a, b = _pairs(len(array))
+        return np.where((array[a] < 0) | (array[b] < 0), np.nan, array[a] == array[b])
     if shape is Shape.EMBEDDING:
         columns = array.reshape(len(array), -1)
         a, b = _pairs(len(columns))

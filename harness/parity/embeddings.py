@@ -1,14 +1,16 @@
 """Aligns embeddings: each axis may flip, and turn inside a repeated or zero eigenvalue."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from omiparity.core.arrays import Bools, Floats, Ints
 from omiparity.core.verdict import Verdict
-from omiparity.parity.fields import FieldResult, as_array, compare_elements, largest
+from omiparity.parity.elements import compare_elements, with_freedom
+from omiparity.parity.field_result import FieldResult
+from omiparity.parity.pair import Pair
+from omiparity.parity.tolerance import Tolerance
+from omiparity.parity.values import largest
 
 # What counts as repeated or zero is a fact about R's answer, so no tolerance widens it.
 _REPEATED = 1e-8  # a gap, as a share of the two eigenvalues themselves
@@ -33,29 +35,27 @@ class Alignment:
     free: Bools
     freedom: str
 
-    def compare(self, name: str, port: Any, reference: Any, tolerance: float) -> FieldResult:
-        plain = compare_elements(name, port, reference, tolerance)
-        pair = _padded(port, reference, self.free)
+    def compare(self, pair: Pair, tolerance: Tolerance) -> FieldResult:
+        plain = compare_elements(pair, tolerance)
+        padded = _padded(pair.ours, pair.theirs, self.free)
         untouched = plain.verdict is Verdict.IDENTICAL and not self.turns
-        if not self.freedom or pair is None or untouched:
+        if not self.freedom or padded is None or untouched:
             return plain
-        ours, theirs = pair
+        ours, theirs = padded
         with np.errstate(all="ignore"):
             for axes, turn in self.turns:
                 ours[:, axes] = ours[:, axes] @ turn
         # Noise may be huge, or NaN in R. It must neither be compared nor set the scale.
         noise = self.free & (np.isfinite(ours) | ~np.isfinite(theirs))
         ours[noise] = theirs[noise] = 0.0
-        result = compare_elements(name, _named(ours, port), _named(theirs, reference), tolerance)
-        if not result.verdict.passes:
-            return result
+        if pair.theirs.ndim == 1:
+            ours, theirs = ours.squeeze(), theirs.squeeze()
+        result = compare_elements(replace(pair, ours=ours, theirs=theirs), tolerance)
         informative = result.informative and not self.free.all()
-        return replace(
-            result, verdict=Verdict.EQUIVALENT, freedom=self.freedom, informative=informative
-        )
+        return with_freedom(replace(result, informative=informative), self.freedom)
 
 
-def align(port: Any, reference: Any, spectrum: Floats | None) -> Alignment:
+def align(port: Floats, reference: Floats, spectrum: Floats | None) -> Alignment:
     """Find the turn that takes the port's embedding to the reference's.
 
     A repeated eigenvalue whose last axes are cut off gives no freedom beyond the axes at hand,
@@ -96,18 +96,11 @@ def _structure(spectrum: Floats | None, width: int) -> tuple[Ints, Bools]:
     return np.cumsum(np.r_[0, ~equal]), np.abs(values) <= _ZERO * top
 
 
-def _columns(value: Any) -> Floats:
-    array = as_array(value)[0]
+def _columns(array: Floats) -> Floats:
     return array[:, None] if array.ndim == 1 else array
 
 
-def _named(array: Floats, original: Any) -> Any:
-    """`array` with the row names of `original`, so that those are still compared."""
-    has_names = isinstance(original, pd.DataFrame | pd.Series)
-    return pd.DataFrame(array, index=original.index) if has_names else array
-
-
-def _padded(port: Any, reference: Any, free: Bools) -> tuple[Floats, Floats] | None:
+def _padded(port: Floats, reference: Floats, free: Bools) -> tuple[Floats, Floats] | None:
     """Copies of both sides with every axis. Rounding decides whether R keeps a `free` one."""
     ours, theirs, width = _columns(port), _columns(reference), len(free)
     for side in (ours, theirs):

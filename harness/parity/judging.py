@@ -1,118 +1,149 @@
 """The verdict on one case, from what the two sides did."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from math import isfinite
-from typing import Any
+from itertools import chain
 
-from omiparity.adapters.fitting import fit_problem
-from omiparity.adapters.method import Method
-from omiparity.adapters.problem import Problem
+import numpy as np
+
 from omiparity.core.errors import InputError, RefusalError, WorkerError
 from omiparity.core.fit import Fit
-from omiparity.core.verdict import Verdict
-from omiparity.parity.comparison import STREAM, Comparison, compare_fits
-from omiparity.parity.fields import FieldResult
-from omiparity.parity.movement import FIRST_ROUNDS, is_exact, movements, shape_key
-from omiparity.parity.rules import DEFAULT_TOLERANCE, Rules
+from omiparity.core.verdict import Verdict, worst
+from omiparity.parity.axes import shared_axes
+from omiparity.parity.case import Case
+from omiparity.parity.comparison import STREAM, Comparison, compare_pairs, conclude
+from omiparity.parity.field_result import FieldResult
+from omiparity.parity.pairing import Pairing, pair_fields
+from omiparity.parity.rules import Rules
+from omiparity.parity.sensitivity import (
+    NOT_MEASURED,
+    Sensitivity,
+    input_scale,
+    is_exact,
+    shape_key,
+)
+from omiparity.parity.shapes import of_pair
 from omiparity.parity.ties import tie_at
+from omiparity.parity.tolerance import TIMES_ROUNDING
 
 Outcome = Fit | BaseException
 _OUT_OF_REACH = 100  # times the movement so far, which more rounds will not close
+_LONGEST_MESSAGE = 300  # characters of an error's
+
+
+def rules_for(case: Case, rules: Rules) -> Rules:
+    """`rules`, with what they need to know of the case."""
+    # A port gets `x` as a bare array, where R gets its row and column names too.
+    axes = shared_axes({"x": case.problem.joined()}) if case.problem else []
+    unseen = frozenset(name for axis in axes for name in axis.names or ())
+    if case.problem and case.problem.ids:
+        unseen |= frozenset(case.problem.ids)
+    return replace(rules, case=case.name, unseen_names=unseen, input_scale=input_scale(case))
 
 
 def judge(
     port: Outcome,
     reference: Outcome,
-    method: Method,
-    problem: Problem,
-    params: Mapping[str, Any],
-    *,
-    tolerance: float = DEFAULT_TOLERANCE,
-    time_limit: float | None = None,
+    case: Case,
+    rules: Rules,
+    sensitivities: Iterable[Sensitivity] = (),
 ) -> Comparison:
     """Judge one case from each side's fit or exception.
 
-    Parameters
-    ----------
-    port, reference : Fit or exception
-    method, problem, params
-        The reference and what it was given. Where values differ, it is called again, up to 100
-        times with the fit's seed, to measure its movement under last-bit noise.
-    time_limit : float, optional
-        For each of those calls.
+    `sensitivities` gives R's movement after each round of noise. Each may cost a run of R, so it
+    is read only as far as needed.
     """
-    rules = Rules.of(method.spec, tolerance)
-    if isinstance(reference, Fit):
-        problem = problem.for_method(method.spec, method.name)
-    moved: Iterable[Mapping[str, float]] = ()
-    if isinstance(reference, Fit):
-        seed, limit = reference.seed, limit_in_r(method, time_limit)
-        moved = movements(
-            problem, reference, lambda near: fit_problem(method, near, params, seed, limit), rules
-        )
-    return judge_by_rules(port, reference, problem, rules, moved)
-
-
-def limit_in_r(method: Method, time_limit: float | None) -> float | None:
-    """Only a call into R can be given a time limit."""
-    return time_limit if method.runs_in_r else None
-
-
-def judge_by_rules(
-    port: Outcome,
-    reference: Outcome,
-    problem: Problem,
-    rules: Rules,
-    moved: Iterable[Mapping[str, float]] = (),
-) -> Comparison:
-    """As :func:`judge`. `moved` gives R's growing movement, and is read only as far as needed."""
+    rules = rules_for(case, rules)
     if not (isinstance(port, Fit) and isinstance(reference, Fit)):
         return without_values(port, reference, rules)
-    comparison = compare_fits(port, reference, rules)
-    if not comparison.failures:
+    pairing = pair_fields(port, reference, rules)
+    results = compare_pairs(pairing, port, reference, rules)
+    rounds, found = chain(sensitivities, [NOT_MEASURED]), Sensitivity()
+    while not found.complete and any(map(_noise_may_explain, results)):
+        found = next(rounds)
+        results = compare_pairs(
+            pairing, port, reference, rules, found.rounding, estimate=found.complete
+        )
+    results = [
+        replace(one, tie=tie_at(one, pairing.pairs[one.name], case.problem, reference, rules))
+        if not one.verdict.passes and one.name in pairing.pairs
+        else one
+        for one in results
+    ]
+    comparison = conclude(results, pairing, rules)
+    if not comparison.failures or not all(map(_noise_may_explain, comparison.failures)):
         return comparison
-    fields = tuple(
-        one if one.verdict.passes else replace(one, tie=tie_at(one, problem, reference, rules))
-        for one in comparison.fields
-    )
-    comparison = replace(comparison, fields=fields)
-    if not all(isfinite(one.difference) or one.other_shape for one in comparison.failures):
-        return comparison
-    if is_exact(problem):
-        note = "The input is exact, so last-bit noise is no excuse."
-        return replace(comparison, note=f"{comparison.note}\n{note}".strip())
-    for rounds, movement in enumerate(moved, 1):
-        comparison = replace(comparison, movement=movement)
-        if all(_is_within(one, movement) for one in comparison.failures):
-            return replace(comparison, verdict=Verdict.UNDECIDABLE)
-        if rounds >= FIRST_ROUNDS and not _may_reach(comparison.failures, movement):
+    if is_exact(case):
+        tied = any(one.tie for one in comparison.failures)
+        note = "The input is exact, so last-bit noise is no excuse." if tied else ""
+        return comparison.with_note(note)
+    return _unless_undecidable(comparison, pairing, chain([found], rounds))
+
+
+def _noise_may_explain(result: FieldResult) -> bool:
+    if result.verdict.passes:
+        return False
+    if result.errors is not None and result.beyond is not None:
+        return bool(np.isfinite(result.errors[result.beyond]).any())
+    return bool(np.isfinite(result.difference) or result.other_shape)
+
+
+def _unless_undecidable(
+    comparison: Comparison, pairing: Pairing, rounds: Iterator[Sensitivity]
+) -> Comparison:
+    for found in rounds:
+        shares = [_share_of_movement(one, pairing, found) for one in comparison.failures]
+        if max(shares) <= 1:
+            return _undecidable(comparison)
+        # A field that has not moved yet, such as labels, may still jump if the others are near.
+        moved = [share for share in shares if np.isfinite(share)]
+        if not moved or max(moved) > _OUT_OF_REACH:
             break
     return comparison
 
 
-def _may_reach(failures: Iterable[FieldResult], movement: Mapping[str, float]) -> bool:
-    """A field that has not moved yet, such as labels, may still jump if the others are near."""
-    near = [_is_within(one, movement, _OUT_OF_REACH) for one in failures if movement.get(one.name)]
-    return bool(near) and all(near)
-
-
-def _is_within(failure: FieldResult, movement: Mapping[str, float], times: float = 1) -> bool:
+def _share_of_movement(failure: FieldResult, pairing: Pairing, found: Sensitivity) -> float:
+    """The difference, as a multiple of how far R's own field has moved."""
     if failure.other_shape:
-        return shape_key(failure) in movement
-    moved = times * movement.get(failure.name, 0.0)
-    # The gap between two random draws has no size.
-    return moved > 0 if failure.name == STREAM else failure.difference <= moved
+        return 0.0 if shape_key(failure) in found.differences else np.inf
+    if failure.name == STREAM:  # the gap between two random draws has no size
+        return 0.0 if STREAM in found.differences else np.inf
+    if failure.errors is None or failure.beyond is None:
+        moved_share = found.differences.get(failure.name)
+        return failure.difference / moved_share if moved_share else np.inf
+    moved = of_pair(found.instability, pairing.pairs[failure.name])
+    if moved is None or not moved.any() or moved.shape != failure.errors.shape:
+        return np.inf
+    errors = failure.errors[failure.beyond]
+    with np.errstate(divide="ignore"):
+        # An unstable element excuses no other, and none a larger error than the field's movement.
+        by_element = (errors / (TIMES_ROUNDING * moved[failure.beyond])).max()
+    # The movement is kept as the nearest power of two.
+    return float(max(by_element, errors.max() / (np.sqrt(2) * moved.max())))
+
+
+def _undecidable(comparison: Comparison) -> Comparison:
+    fields = tuple(
+        one if one.verdict.passes else replace(one, verdict=Verdict.UNDECIDABLE)
+        for one in comparison.fields
+    )
+    unpaired = comparison.only_r or comparison.only_port
+    verdict = worst([Verdict.UNDECIDABLE, *([Verdict.INCOMPLETE] if unpaired else [])])
+    note = "R's own answer moves as far when its input changes in the last bit."
+    return replace(comparison, verdict=verdict, fields=fields).with_note(note)
 
 
 def without_values(port: Outcome, reference: Outcome, rules: Rules) -> Comparison:
     note = f"R {_did(reference)}\nThe port {_did(port)}"
+    stops = type(reference).__name__, type(port).__name__
     if isinstance(reference, RefusalError) and isinstance(port, ValueError):
-        return Comparison(Verdict.BOTH_REFUSE, note=note)
+        return Comparison(Verdict.BOTH_REFUSE, note=note, stops=stops)
+    if rule := rules.known("*"):
+        return Comparison(Verdict.KNOWN, note=note, known={"*": rule}, stops=stops)
     if isinstance(reference, RefusalError) and not isinstance(port, Fit | WorkerError):
         note += "\nWhere R stops, a port must raise ValueError."
     defect = f"\nR's defect: {rules.r_defect}" if rules.r_defect else ""
-    return Comparison(Verdict.DIFFERENT, note=note + defect)
+    return Comparison(Verdict.DIFFERENT, note=note + defect, stops=stops)
 
 
 def _did(outcome: Outcome) -> str:
@@ -120,6 +151,8 @@ def _did(outcome: Outcome) -> str:
         return "gave an answer."
     if isinstance(outcome, WorkerError):
         return f"did not finish: {outcome}"
+    said = " ".join(str(outcome).split())
+    said = said if len(said) <= _LONGEST_MESSAGE else f"{said[:_LONGEST_MESSAGE]}…"
     if isinstance(outcome, InputError):
-        return f"refused: {outcome}"
-    return f"raised {type(outcome).__name__}: {outcome}"
+        return f"refused: {said}"
+    return f"raised {type(outcome).__name__}: {said}"

@@ -1,134 +1,287 @@
-"""Pairs the fields of a port with the reference's, and flattens both alike."""
+"""Pairs every field of a port with R's, and keeps account of those that have no partner."""
 
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omiparity.adapters.r.values import is_matrix
 from omiparity.adapters.spec import Shape
 from omiparity.adapters.users.results import BARE, LABEL_NAMES, named_items, python_name
 from omiparity.core.fit import Fit
+from omiparity.parity import paths
+from omiparity.parity.containers import (
+    Parts,
+    as_leaf,
+    data_paths,
+    elements_by_name,
+    is_caption,
+    is_container,
+    parts_by_name,
+    parts_by_position,
+    parts_of_container,
+)
+from omiparity.parity.model_terms import plain_term
+from omiparity.parity.pair import Pair, pair_of
+from omiparity.parity.row_names import NameMatch, are_no_names, match_names
 from omiparity.parity.rules import PVALUE_NAMES, Rules
-
-Fields = dict[str, Any]
-
-
-def paired_fields(port: Fit, reference: Fit, rules: Rules) -> tuple[Fields, Fields]:
-    """The vectors and matrices of both sides, under paths such as ``silinfo.widths``."""
-    given = port.fields()
-    # A field that is named but None is an answer, and a wrong one where R has a value.
-    named = {python_name(name) for name in reference.fields()} - set(rules.required)
-    given |= {
-        name: "None" for name, value in port.values.items() if value is None and name in named
-    }
-    ours, theirs = _under_same_names(given, reference.fields(), rules)
-    flat: tuple[Fields, Fields] = ({}, {})
-    for name in theirs | ours:
-        _flatten(name, ours.get(name), theirs.get(name), rules, flat)
-    return flat
+from omiparity.parity.values import names_of
 
 
-def _under_same_names(ours: Fields, theirs: Fields, rules: Rules) -> tuple[Fields, Fields]:
-    ours = named_items(ours) or {}
-    mapped = {rules.names[name]: value for name, value in ours.items() if name in rules.names}
-    ours = {name: value for name, value in ours.items() if name not in rules.names} | mapped
-    theirs = named_items(theirs) or {}
-    our_labels = _first_of(LABEL_NAMES, ours)
-    if list(theirs) == [BARE] and ours and BARE not in ours:
-        if _parts(theirs[BARE], numbered=False) is not None and ours.keys() != {our_labels}:
-            return {BARE: ours}, theirs
-        if len(ours) == 1:
-            ((name, value),) = ours.items()
+@dataclass
+class Pairing:
+    """The fields of two answers, under paths such as ``silinfo.widths``.
+
+    Attributes
+    ----------
+    pairs : dict of str to Pair
+    only_port, only_r : dict of str to value
+        Data that have no partner, and are not ignored.
+    ignored : list of str
+    captions : set of str
+        The pairs that only describe the result.
+    used_names : set of str
+        The keys of ``names=`` that applied.
+    """
+
+    pairs: dict[str, Pair] = field(default_factory=dict)
+    only_port: Parts = field(default_factory=dict)
+    only_r: Parts = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)
+    captions: set[str] = field(default_factory=set)
+    used_names: set[str] = field(default_factory=set)
+
+
+def pair_fields(port: Fit, reference: Fit, rules: Rules) -> Pairing:
+    pairer = _Pairer(rules)
+    pairer.whole_answers(_top_level(port), _top_level(reference))
+    return pairer.found
+
+
+def _top_level(fit: Fit) -> Parts:
+    """A component that is named but None stays: it is an answer, and wrong where R has a value."""
+    given = named_items({**fit.fields(), **fit.values}) or {}
+    return (elements_by_name(given[BARE]) or given) if list(given) == [BARE] else given
+
+
+class _Pairer:
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.found = rules, Pairing()
+
+    def whole_answers(self, ours: Parts, theirs: Parts) -> None:
+        if list(theirs) == [BARE] and ours:
+            self._with_bare_answer(ours, theirs[BARE])
+        elif list(ours) == [BARE] and BARE not in theirs:
+            self._named("", self._bare_port_as_fields(ours[BARE], theirs), theirs)
+        else:
+            self._named("", ours, theirs)
+
+    def _with_bare_answer(self, ours: Parts, theirs: Any) -> None:
+        renamed = self._renamed("", ours, {BARE: theirs})
+        their_parts = parts_by_name(theirs) or {}
+        if list(renamed) == [BARE]:
+            self._values(BARE, renamed[BARE], theirs, parent="")
+        elif self._renamed("", ours, their_parts).keys() & their_parts.keys():
+            self._values(BARE, ours, theirs, parent="")
+        elif len(ours) == 1 and not is_container(theirs):
             # The port's name for it says what it is, unless the user has.
-            name = BARE if BARE in rules.shapes or rules.shape(name) is Shape.NUMBERS else name
-            return {name: value}, {name: theirs[BARE]}
-    if list(ours) == [BARE] and BARE not in theirs:
-        parts = _parts(ours[BARE], numbered=False) or {}
-        if parts.keys() & theirs.keys():
-            return parts, theirs
-        main = [name for name in rules.required if name in theirs] or list(theirs)
-        return ({main[0]: ours[BARE]} if len(main) == 1 else ours), theirs
-    for synonyms in (LABEL_NAMES, PVALUE_NAMES):
-        our_name, their_name = _first_of(synonyms, ours), _first_of(synonyms, theirs)
-        if our_name and their_name and their_name not in ours:
-            ours[their_name] = ours.pop(our_name)
-    return ours, theirs
+            ((name, value),) = ours.items()
+            by_port = not self.rules.mentions(BARE) and self.rules.shape(name) is not Shape.NUMBERS
+            path = name if by_port or self.rules.mentions(name) else BARE
+            self._values(path, value, theirs, whole=BARE)
+        else:
+            self._named(
+                "", renamed, their_parts if is_container(theirs) and their_parts else {BARE: theirs}
+            )
 
+    def _bare_port_as_fields(self, ours: Any, theirs: Parts) -> Parts:
+        parts = parts_by_name(ours) or {}
+        if self._renamed("", parts, theirs).keys() & theirs.keys():
+            return parts
+        if self._renamed("", {BARE: ours}, theirs).keys() != {BARE}:
+            return {BARE: ours}
+        data = [name for name, value in theirs.items() if self._unignored(name, value)]
+        main = [name for name in data if self.rules.is_required(name)]
+        main = main or [name for name in data if name in (*LABEL_NAMES, "embedding", *PVALUE_NAMES)]
+        candidates = main or data
+        return {candidates[0] if len(candidates) == 1 else BARE: ours}
 
-def _first_of(names: tuple[str, ...], side: Fields) -> str | None:
-    return next((name for name in names if name in side), None)
+    def _named(
+        self, parent: str, ours: Parts, theirs: Parts, *, whole: str = "", in_table: bool = False
+    ) -> None:
+        """Pair by name. With `whole`, R's parts are the columns of the matrix of that path."""
+        ours = self._renamed(parent, ours, theirs)
+        for column, (name, value) in enumerate(theirs.items()):
+            path = paths.join(parent, name)
+            absent = name not in ours or (ours[name] is None and self.rules.is_required(path))
+            if absent or (value is None and not whole):
+                self._unpaired(path, value, self.found.only_r)
+            else:
+                self._values(path, ours[name], value, whole, column, in_table=in_table)
+        for name, value in ours.items():
+            if theirs.get(name) is None:
+                self._unpaired(paths.join(parent, name), value, self.found.only_port)
 
+    def _renamed(self, parent: str, ours: Parts, theirs: Parts) -> Parts:
+        """The port's parts under R's names: as mapped, as synonyms, or as model terms."""
+        mapped = {name: self._mapped(parent, name, theirs) for name in ours}
+        targets = {name: target for name, target in mapped.items() if target}
+        if len(set(targets.values())) < len(targets):  # neither may hide the other
+            targets = {}
+        taken = set(targets.values())
+        vacant = [
+            name for name in theirs if name not in taken and (name not in ours or name in targets)
+        ]
+        by_term = {_term(name): name for name in vacant}
+        renamed = {}
+        for name, value in ours.items():
+            if name in targets:
+                renamed[targets[name]] = value
+            elif name in taken:
+                renamed[f"{name} (the port's own)"] = value
+            else:
+                renamed[name if name in theirs else by_term.pop(_term(name), name)] = value
+        return renamed
 
-def _flatten(name: str, ours: Any, theirs: Any, rules: Rules, flat: tuple[Fields, Fields]) -> None:
-    if ours is None or theirs is None:
-        for side, value in zip(flat, (ours, theirs), strict=True):
-            side |= {} if value is None else {name: value}
-        return
-    whole = rules.shape(name) is not Shape.NUMBERS and named_items(theirs) is None
-    by_name = named_items(ours) is not None and isinstance(theirs, pd.Series | pd.DataFrame)
-    if not by_name and (whole or not _is_nested(theirs)):
-        flat[0][name], flat[1][name] = _as_leaf(ours), _as_leaf(theirs)
-        return
-    their_parts = _parts(theirs, numbered=True) or {}
-    our_parts = _parts(ours, numbered=False) if _parts(theirs, numbered=False) else None
-    if our_parts is None:
-        items = _items(ours, columns=isinstance(theirs, pd.DataFrame))
-        if items is None or len(items) != len(their_parts):
-            flat[0][name] = "no list" if items is None else f"a list of {len(items)}"
-            flat[1][name] = f"a list of {len(their_parts)}"
+    def _mapped(self, parent: str, name: str, theirs: Parts) -> str | None:
+        """Either name in ``names=`` may be a whole path, or only its last part."""
+
+        def is_meant(written: str, part: str) -> bool:
+            return paths.is_same(written, paths.join(parent, part)) or paths.is_same(written, part)
+
+        for ours, target in self.rules.names.items():
+            if is_meant(ours, name) or is_meant(self._under_r_parent(ours), name):
+                partner = next((part for part in theirs if is_meant(target, part)), None)
+                if partner is not None:
+                    self.found.used_names.add(ours)
+                    return partner
+        return None
+
+    def _under_r_parent(self, written: str) -> str:
+        """A path of the port's whose list is itself mapped to another name."""
+        parent, _, name = written.rpartition(".")
+        return paths.join(self.rules.names.get(parent, parent), name)
+
+    def _values(
+        self,
+        path: str,
+        ours: Any,
+        theirs: Any,
+        whole: str = "",
+        column: int | None = None,
+        *,
+        parent: str | None = None,
+        in_table: bool = False,
+    ) -> None:
+        """Pair two values. Named parts stand under `parent`, which by default is `path`."""
+        parent = path if parent is None else parent
+        is_one_field = self.rules.shape(path) in (Shape.EMBEDDING, Shape.TREE, Shape.BY_CLUSTER)
+        if is_container(theirs) and not (is_one_field and elements_by_name(theirs) is None):
+            self._containers(path, parent, ours, theirs)
+        elif not is_one_field and self._is_taken_apart(parent, ours, theirs):
+            our_parts = self._parts_like(ours, their_parts := parts_by_name(theirs) or {}, theirs)
+            self._named(parent, our_parts or {}, their_parts, whole=path, in_table=True)
+        elif self.rules.is_ignored(path):
+            self.found.ignored.append(path)
+        else:
+            pair = pair_of(path, as_leaf(ours), as_leaf(theirs), self.rules, in_table=in_table)
+            self.found.pairs[path] = replace(
+                pair, whole=whole or path, column=column if whole else None
+            )
+            self.found.used_names |= self.rules.names.keys() & _row_and_column_names(ours)
+            if is_caption(path, theirs):
+                self.found.captions.add(path)
+
+    def _containers(self, path: str, parent: str, ours: Any, theirs: Any) -> None:
+        their_parts = parts_of_container(theirs)
+        reordered = False
+        if isinstance(ours, pd.DataFrame) and isinstance(theirs, pd.DataFrame):
+            rows = match_names(names_of(ours.index), names_of(theirs.index), self.rules)
+            self.found.used_names |= self.rules.names.keys() & _row_and_column_names(ours)
+            ours, reordered = _in_r_row_order(ours, rows), rows.order is not None
+        our_parts = self._parts_like(ours, their_parts, theirs)
+        if our_parts is None:
+            given = parts_by_position(ours, columns=isinstance(theirs, pd.DataFrame))
+            found = "no list" if given is None else f"{len(given)} parts"
+            mismatch = f"the port has {found}, and R has {len(their_parts)} parts"
+            if self._unignored(path, theirs):
+                self.found.pairs[path] = Pair(path, np.empty(0), np.empty(0), mismatch=mismatch)
+            else:
+                self.found.ignored.append(path)
             return
-        # Without names nothing can be left out, so a None must meet a NULL.
-        our_parts = {
-            key: "None" if item is None and their_parts[key] is not None else item
-            for key, item in zip(their_parts, items, strict=True)
-        }
-    for key in their_parts | our_parts:
-        part, their_part = our_parts.get(key), their_parts.get(key)
-        if part is None and key in our_parts and their_part is not None:
-            part = "None"
-        _flatten(f"{name}.{key}", part, their_part, rules, flat)
+        first_new = len(self.found.pairs)
+        parent = parent if parts_by_name(theirs) is not None else path
+        self._named(parent, our_parts, their_parts, in_table=isinstance(theirs, pd.DataFrame))
+        for name in list(self.found.pairs)[first_new:] if reordered else ():
+            self.found.pairs[name] = replace(self.found.pairs[name], reordered=True)
+
+    def _parts_like(self, ours: Any, their_parts: Parts, theirs: Any) -> Parts | None:
+        """The port's parts by name if both sides name them, and otherwise by position."""
+        named = parts_by_name(ours)
+        if named is not None and parts_by_name(theirs) is not None:
+            only_numbered = are_no_names(list(named), list(their_parts), self.rules)
+            if not (only_numbered and len(named) == len(their_parts)):
+                return named
+        given = parts_by_position(ours, columns=isinstance(theirs, pd.DataFrame))
+        if given is None or len(given) != len(their_parts):
+            return named if parts_by_name(theirs) is not None else None
+        return dict(zip(their_parts, given, strict=True))
+
+    def _is_taken_apart(self, parent: str, ours: Any, theirs: Any) -> bool:
+        """Whether each column of R's matrix, or entry of its vector, is a field of its own."""
+        if not isinstance(theirs, pd.DataFrame | pd.Series):
+            return False
+        names = names_of(theirs.axes[-1])
+        if names is None or len(set(names)) < len(names):
+            return False
+        if elements_by_name(ours) is not None:
+            return True
+        if isinstance(ours, pd.DataFrame) and isinstance(theirs, pd.DataFrame):
+            is_transposed = names_of(ours.index) == names
+            if (
+                match_names(names_of(ours.columns), names, self.rules).mismatch
+                and not is_transposed
+            ):
+                return parts_by_name(ours) is not None
+        if not (self.rules.fields or self.rules.shapes):
+            return False
+        alone = replace(self.rules, names={})  # a new name needs no field of its own
+        mentioned = any(alone.mentions(paths.join(parent, python_name(name))) for name in names)
+        return mentioned and self._parts_like(ours, dict.fromkeys(names), theirs) is not None
+
+    def _unignored(self, path: str, value: Any) -> list[str]:
+        return [one for one in data_paths(path, value) if not self.rules.is_ignored(one)]
+
+    def _unpaired(self, path: str, value: Any, unpaired: Parts) -> None:
+        """A list is named as a whole, unless the user has said something about a part of it."""
+        data = list(data_paths(path, value))
+        if not data:
+            return
+        ignored = [self.rules.is_ignored(one) for one in data]
+        if all(ignored):
+            self.found.ignored.append(path)
+        elif data != [path] and (any(ignored) or any(map(self.rules.mentions, data))):
+            for name, part in parts_of_container(value).items():
+                self._unpaired(paths.join(path, name), part, unpaired)
+        else:
+            unpaired[path] = value
 
 
-def _is_nested(value: Any) -> bool:
-    """Whether `value` is a list or a data frame, whose elements each have their own scale."""
-    if isinstance(value, pd.DataFrame):
-        return not is_matrix(value)
-    items = _items(value) if isinstance(value, list | tuple | pd.Series) else None
-    return named_items(value) is not None or not all(map(_is_atom, items or ()))
+def _term(name: str) -> str:
+    for synonyms in (LABEL_NAMES, PVALUE_NAMES):
+        if name.lower() in synonyms:
+            return synonyms[0]
+    # A part's name has an underscore for each dot by now, also in patsy's [T.b].
+    return plain_term(name.replace("[T_", "[T.").replace("np_", "np."))
 
 
-def _is_atom(value: Any) -> bool:
-    return value is None or value is pd.NA or bool(np.isscalar(value))
+def _row_and_column_names(value: Any) -> set[str]:
+    axes = value.axes if isinstance(value, pd.DataFrame | pd.Series) else []
+    return {name for axis in axes for name in names_of(axis) or ()}
 
 
-def _parts(value: Any, *, numbered: bool) -> Fields | None:
-    """The elements by name. Those that have no names of their own are `numbered` from 1."""
-    if isinstance(value, pd.DataFrame | pd.Series):
-        names = value.axes[-1]
-        if names.is_unique and not isinstance(names, pd.RangeIndex):
-            return named_items(dict(value.items()))
-    if (named := named_items(value)) is not None or not numbered:
-        return named
-    items = _items(value, columns=True) or ()
-    return {str(place + 1): item for place, item in enumerate(items)}
-
-
-def _items(value: Any, *, columns: bool = False) -> list[Any] | None:
-    if isinstance(value, pd.DataFrame):
-        return [column for _, column in value.items()]
-    if isinstance(value, np.ndarray) and value.ndim:
-        return list(value.T if columns else value)
-    return list(value) if isinstance(value, list | tuple | pd.Series) else None
-
-
-def _as_leaf(value: Any) -> Any:
-    """A nested list as a matrix. What is no vector or matrix becomes its own description."""
-    if named_items(value) is not None:
-        return "a named list"
-    if isinstance(value, list | tuple | pd.Series) and _is_nested(value):
-        try:
-            return np.array(list(value), dtype=np.float64)
-        except (TypeError, ValueError):
-            return f"a list of {len(value)}"
-    return value
+def _in_r_row_order(table: pd.DataFrame, rows: NameMatch) -> pd.DataFrame:
+    """Matched rows lose their names, so that they are not matched again for each column."""
+    if rows.mismatch:
+        return table
+    return (table if rows.order is None else table.iloc[rows.order]).reset_index(drop=True)

@@ -1,61 +1,71 @@
 """R's answers in files, for checks where there is no R. docs/formats.md specifies the format."""
 
 import json
+import os
 import re
 import zlib
-from base64 import b64decode, b64encode
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from hashlib import sha256
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from omiparity.adapters.auto_k import resolve_params
-from omiparity.adapters.problem import Problem
+from omiparity.adapters.r.code import R
 from omiparity.adapters.r.reference import RMethod
-from omiparity.adapters.r.values import decode, encode
-from omiparity.adapters.r.worker import Wire
-from omiparity.adapters.users.in_r import RFunction
-from omiparity.adapters.users.method import VectorProblem
+from omiparity.adapters.r.script import reachable_code
+from omiparity.adapters.users.in_r import RCode, RFunction, UserR
 from omiparity.core.arrays import Floats
-from omiparity.core.errors import InputError, RefusalError, RUnavailableError, WorkerError
+from omiparity.core.errors import RUnavailableError
 from omiparity.core.files import write_json
-from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
-from omiparity.core.views import Views
-from omiparity.parity.cases import Case
-from omiparity.parity.fields import largest
-from omiparity.parity.judging import Outcome
+from omiparity.parity import recordings_v1
+from omiparity.parity.arguments import leaves_of
+from omiparity.parity.case import Case
+from omiparity.parity.outline import Outline, digest, outline_of, with_numbers
 from omiparity.parity.rules import Rules
-from omiparity.parity.running import Answered
-from omiparity.parity.sourced import SourceWatch
+from omiparity.parity.sensitivity import Sensitivity
+from omiparity.parity.sides import Answered
+from omiparity.parity.stored_values import (
+    NOT_STORED,
+    ROUNDING,
+    StaleError,
+    file_digest,
+    fingerprint,
+    has_fingerprint,
+    packed,
+    recorded_outcome,
+    require_same_files,
+    require_same_sources,
+    sources_of,
+    stored_outcome,
+    unpacked,
+)
+from omiparity.parity.values import largest
 
 FORMAT = "omiparity-recording"
-VERSION = 1
-LARGEST_STORED = 50_000  # numbers of an input
-_ROUNDING = 1e-12  # of the largest value: the most that another processor may change an input
-_STOPS = {"refusal": RefusalError, "inapplicable": InputError, "crash": WorkerError}
+VERSION = 2
+LARGEST_STORED = 50_000  # numbers of a user's case
+_LARGEST_STORED_OF_BATTERY = 2_000
+_LONGEST_SLUG = 60
 _HOW_TO_REFRESH = (
-    "Where R is installed, run `pytest --parity=record`, `omiparity parity --record` or "
+    "Where R is installed, run `pytest --parity=record`, the command with --record or "
     'check_port with r_mode="record", and commit the file.'
 )
-_SOURCES = re.compile(r"\bsource\s*\(")
-_UNWATCHED = "This recording does not list the files that the R code sources. Record it anew."
 
 
 class RecordingError(RUnavailableError):
     """No recording holds R's answer for this code, input and parameters."""
 
 
-class _StaleError(Exception):
-    pass
+@dataclass(frozen=True)
+class Replay:
+    """The cases as they were recorded, with R's answers. `absent` says why others have none."""
 
-
-def r_code(method: RMethod | RFunction) -> dict[str, str]:
-    return {script.name: script.read_text(encoding="utf-8") for script in method.scripts}
+    answers: list[Answered]
+    versions: Mapping[str, str]
+    platform: str = ""
+    absent: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,53 +73,40 @@ class Recordings:
     """A folder's recordings of one reference. Each file holds the cases of one check."""
 
     folder: Path
-    method: RMethod | RFunction
+    method: RMethod | UserR
     rules: Rules
 
-    @property
-    def _is_users(self) -> bool:
-        """Our own adapters only call R, so a new release of them outdates no recording."""
-        return isinstance(self.method, RFunction)
-
-    @cached_property
-    def watch(self) -> SourceWatch | None:
-        method = self.method
-        script = method.script if isinstance(method, RFunction) else None
-        return SourceWatch(method.session, script) if script else None
-
     def write(self, answers: Sequence[Answered]) -> Path:
-        fits = [fit for one in answers for fit in one.outcomes if isinstance(fit, Fit)]
-        session = self.method.session()
+        cases = [one.case for one in answers]
+        outlines = [outline_of(case.arguments) for case in cases]
+        read = {name for one in answers for outcome in one.outcomes for name in _files_of(outcome)}
+        session, folder = self.method.session(), self.folder.resolve()
         recording = {
             "format": FORMAT,
             "version": VERSION,
             **self._identity(),
-            "versions": fits[0].versions if fits else session.versions(self.method.needs),
-            "code": r_code(self.method),
-            "sourced": self.watch.digests(self.watch.names) if self.watch else {},
-            "cases": [
-                self._question(one.case)
-                | {
-                    "input": _stored_input(one.case),
-                    "answers": list(map(_stored_outcome, one.outcomes)),
-                    "movement": one.movement,
-                }
-                for one in answers
-            ],
+            "versions": session.versions(self.method.needs),
+            "platform": session.description.platform,
+            "code": self._code(cases),
+            "files": {
+                Path(os.path.relpath(name, folder)).as_posix(): file_digest(Path(name))
+                for name in sorted(read)
+            },
+            "cases": list(map(_stored_case, answers, outlines)),
         }
-        path = self._path([one.case for one in answers])
+        path = self._path(cases, outlines)
         write_json(path, recording)
         return path
 
-    def read(self, cases: Sequence[Case]) -> tuple[list[Answered], dict[str, str]]:
-        """The cases as they were recorded, with R's answers, and R's versions."""
-        exact = self._path(cases)
-        others = sorted(self.folder.glob(f"{exact.name.rpartition('-')[0]}-*.json"))
+    def read(self, cases: Sequence[Case]) -> Replay:
+        outlines = [outline_of(case.arguments) for case in cases]
         reasons = []
-        for path in sorted(others, key=lambda path: path != exact):
+        for path in self._candidates(self._path(cases, outlines)):
             try:
-                return self._replay(json.loads(path.read_text(encoding="utf-8")), cases)
-            except _StaleError as error:
+                recording = json.loads(path.read_text(encoding="utf-8"))
+                if replay := self._replay(recording, cases, outlines):
+                    return replay
+            except StaleError as error:
                 reasons.append(f"The recording {path} is stale: {error}.")
             except (ValueError, LookupError, TypeError, AttributeError, zlib.error) as error:
                 reasons.append(f"The recording {path} is damaged: {error!r}.")
@@ -120,203 +117,159 @@ class Recordings:
         raise RecordingError(f"{reasons[0] if reasons else missing} {_HOW_TO_REFRESH}")
 
     def _identity(self) -> dict[str, Any]:
+        is_users = isinstance(self.method, UserR)
         return {
             "reference": self.method.name,
             "environment": self.method.environment,
-            "shapes": plain(self.rules.shapes) if self._is_users else {},
+            "shapes": plain(self.rules.shapes) if is_users else {},
         }
 
-    def _question(self, case: Case) -> dict[str, Any]:
-        resolved = resolve_params(self.method, case.params)
-        params = plain({name: resolved[name] for name in case.params})
-        return {"name": case.name, "seeds": list(case.seeds), "params": params}
+    def _code(self, cases: Sequence[Case]) -> str:
+        """The user's R code on which the answers depend. Our own adapters only call R."""
+        method = self.method
+        if isinstance(method, RCode):
+            return method.text
+        if not (isinstance(method, RFunction) and method.script):
+            return ""
+        leaves = (leaf for case in cases for leaf in leaves_of(case.arguments).values())
+        texts = {
+            one.code if isinstance(one, R) else one for one in leaves if isinstance(one, R | str)
+        }
+        return reachable_code(
+            method.script.read_text("utf-8"), method.function, tuple(sorted(texts))
+        )
 
-    def _path(self, cases: Sequence[Case]) -> Path:
+    @property
+    def _slug(self) -> str:
+        name = (
+            self.method.text.splitlines()[-1]
+            if isinstance(self.method, RCode)
+            else self.method.name
+        )
+        return re.sub(r"[^A-Za-z0-9]+", "-", name)[:_LONGEST_SLUG].strip("-") or "R"
+
+    def _path(self, cases: Sequence[Case], outlines: Sequence[Outline]) -> Path:
         """The first hash covers what is the same on every processor, and the second the rest."""
-        questions = [self._question(case) for case in cases]
-        layouts = [_layout(case.problem) for case in cases]
-        stable = _hash([self._identity(), _without_floats(questions), layouts])
-        numbers = [
-            [_hash_numbers(case.problem.numbers), plain(case.problem.y), _names(case.problem)]
-            for case in cases
-        ]
-        slug = re.sub(r"[^A-Za-z0-9]+", "-", self.method.name).strip("-")
-        return self.folder / f"{slug}-{stable[:8]}-{_hash([questions, numbers])[:8]}.json"
+        identity = self._identity()
+        if isinstance(self.method, RCode):
+            identity["reference"] = self.method.text
+        questions = [[case.name, case.seeds] for case in cases]
+        stable = digest([identity, questions, [one.structure for one in outlines]])
+        exact = digest([one.exact for one in outlines])
+        return self.folder / f"{self._slug}-{stable[:8]}-{exact[:8]}.json"
+
+    def _candidates(self, exact: Path) -> Iterator[Path]:
+        """Files of the same question. If there is none, those that version 1 may have named."""
+        alike = sorted(self.folder.glob(f"{exact.name.rpartition('-')[0]}-*.json"))
+        yield from sorted(alike, key=lambda path: path != exact)
+        if not alike:
+            yield from recordings_v1.files_of(self.folder, self.method)
 
     def _replay(
-        self, recording: Mapping[str, Any], cases: Sequence[Case]
-    ) -> tuple[list[Answered], dict[str, str]]:
-        if (recording["format"], recording["version"]) != (FORMAT, VERSION):
-            raise _StaleError(f"its format is version {recording['version']}, not {VERSION}")
-        if any(recording[key] != value for key, value in self._identity().items()):
-            raise _StaleError("it is of another reference")
-        answers = []
-        for case, stored in zip(cases, recording["cases"], strict=True):
-            if not all(_is_near(now, stored[key]) for key, now in self._question(case).items()):
-                raise _StaleError("the parameters have changed")
-            problem, note = _recorded_problem(case, stored["input"])
-            params = {
-                name: _recorded_param(value, stored["params"][name])
-                for name, value in case.params.items()
-            }
-            outcomes = tuple(
-                _recorded_outcome(answer, recording, problem, seed)
-                for answer, seed in zip(stored["answers"], case.seeds, strict=True)
-            )
-            case = replace(case, problem=problem, params=params)
-            answers.append(Answered(case, outcomes, stored["movement"], note))
-        if self._is_users and recording["code"] != r_code(self.method):
-            raise _StaleError("the R code has changed")
-        if self.watch:
-            for name, digest in self.watch.digests(recording.get("sourced", ())).items():
-                if digest != recording["sourced"][name]:
-                    raise _StaleError(f"{name}, which the R code sources, has changed or is absent")
-            if "sourced" not in recording and _SOURCES.search("".join(recording["code"].values())):
-                answers = [replace(one, note=f"{one.note}\n{_UNWATCHED}") for one in answers]
-        return answers, dict(recording["versions"])
+        self, recording: Mapping[str, Any], cases: Sequence[Case], outlines: Sequence[Outline]
+    ) -> Replay | None:
+        """None if the recording is another check's."""
+        if recording["format"] != FORMAT or recording["version"] not in (1, VERSION):
+            raise StaleError(f"its format is version {recording['version']}, not {VERSION}")
+        if recording["version"] == 1:
+            if any(recording[key] != value for key, value in self._identity().items()):
+                return None
+            found = recordings_v1.replay(recording, self.method, self.rules, cases)
+            return found and Replay(found[0], recording["versions"], absent=found[1])
+        questions = [
+            [case.name, list(case.seeds), outline.structure]
+            for case, outline in zip(cases, outlines, strict=True)
+        ]
+        stored_cases = recording["cases"]
+        if questions != [[one["name"], one["seeds"], one["structure"]] for one in stored_cases]:
+            return None
+        if recording["shapes"] != self._identity()["shapes"]:
+            return None
+        answers = [
+            _recorded_case(*three, recording)
+            for three in zip(cases, outlines, stored_cases, strict=True)
+        ]
+        if recording["code"] != self._code(cases):
+            raise StaleError("the R code has changed")
+        require_same_files(recording["files"], self.folder.resolve())
+        return Replay(answers, recording["versions"], recording["platform"])
 
 
-def _hash(value: Any) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+def _files_of(outcome: object) -> tuple[str, ...]:
+    return getattr(outcome, "files", ())
 
 
-def _hash_numbers(numbers: Floats) -> str:
-    return sha256(numbers.astype("<f8").tobytes()).hexdigest()
+def _all_numbers(outline: Outline) -> Floats:
+    return np.concatenate([np.empty(0), *(one.ravel() for one in outline.numbers)])
 
 
-def _without_floats(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_floats(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_floats, value))
-    return 0.0 if isinstance(value, float) else value
-
-
-def _layout(problem: Problem) -> dict[str, Any]:
-    kind = "a vector" if isinstance(problem, VectorProblem) else str(problem.joined().kind)
-    return {"kind": kind, "shape": list(problem.numbers.shape)}
-
-
-def _names(problem: Problem) -> str:
-    joined = problem.joined()
-    return _hash(plain([joined.ids, joined.features]))
-
-
-def _fingerprint(numbers: Floats) -> Floats:
-    """Weighted sums of about √size stretches. Rounding hardly moves them, and an edit does."""
-    flat = numbers.ravel()
-    marked = np.nan_to_num(flat / (largest(flat) or 1.0), nan=2.0, posinf=3.0, neginf=-3.0)
-    weighted = marked * np.random.RandomState(0).uniform(1, 2, flat.size)
-    sums = np.add.reduceat(weighted, np.arange(0, flat.size, int(flat.size**0.5)))
-    return np.append(sums, np.log(largest(flat) or 1.0))
-
-
-def _stored_input(case: Case) -> dict[str, Any]:
-    problem = case.problem
-    stored = _layout(problem) | {"names": _names(problem), "y": plain(problem.y)}
-    if problem.numbers.size <= LARGEST_STORED:
-        return stored | {"x": _packed(encode(problem.numbers))}
-    return stored | {
-        "sha256": _hash_numbers(problem.numbers),
-        "fingerprint": _packed(encode(_fingerprint(problem.numbers))),
-        "sources": sorted(case.dataset.sources.values()) if case.dataset else [],
-        "recipe": list(case.dataset.notes) if case.dataset else [],
+def _stored_case(answered: Answered, outline: Outline) -> dict[str, Any]:
+    case, numbers = answered.case, _all_numbers(outline)
+    stored: dict[str, Any] = {
+        "name": case.name,
+        "seeds": case.seeds,
+        "structure": outline.structure,
     }
+    if numbers.size <= (LARGEST_STORED if case.is_users else _LARGEST_STORED_OF_BATTERY):
+        stored["numbers"] = packed(numbers)
+    else:
+        stored["sha256"] = outline.exact
+        stored["fingerprints"] = [packed(fingerprint(one)) for one in outline.numbers if one.size]
+        stored["sources"] = sources_of(case)
+        stored["recipe"] = list(case.dataset.notes) if case.dataset else []
+    stored["answers"] = list(map(stored_outcome, answered.outcomes))
+    if (found := answered.sensitivity) is not None:
+        stored["rounding"] = _stored_movements(found.rounding)
+        stored["instability"] = _stored_movements(found.instability)
+        stored["differences"] = found.differences
+    return stored
 
 
-def _recorded_problem(case: Case, stored: Mapping[str, Any]) -> tuple[Problem, str]:
-    """The very input that R had, if it was stored and today's differs only by rounding."""
-    problem = case.problem
-    same = _layout(problem) | {"names": _names(problem), "y": plain(problem.y)}
-    changed = _StaleError(f"the input of the case {case.name!r} has changed")
-    if not all(_is_near(now, stored[key]) for key, now in same.items()):
-        raise changed
-    problem = replace(problem, y=_recorded_param(problem.y, stored["y"]))
-    if "x" in stored:
-        numbers = np.reshape(decode(_unpacked(stored["x"])), problem.numbers.shape)
-        gap = _ROUNDING * largest(numbers)
-        if not np.allclose(problem.numbers, numbers, rtol=0, atol=gap, equal_nan=True):
-            raise changed
-        x = problem.x
-        if isinstance(x, Views):
-            return problem, ""
-        x = numbers if isinstance(x, np.ndarray) else type(x)(numbers, problem.ids)
-        return replace(problem, x=x), ""
-    if stored["sources"] != (sorted(case.dataset.sources.values()) if case.dataset else []):
-        raise _StaleError("the cohort's files have changed")
-    if stored["sha256"] == _hash_numbers(problem.numbers):
-        return problem, ""
-    gap = _ROUNDING * problem.numbers.size**0.25
-    if not np.allclose(
-        _fingerprint(problem.numbers), decode(_unpacked(stored["fingerprint"])), 0, gap
-    ):
-        raise changed
-    return problem, "The input is too large to store, and differs from R's in its last bits."
+def _stored_movements(movements: Mapping[str, Floats]) -> dict[str, Any]:
+    return {path: packed(moved) for path, moved in movements.items() if moved.any()}
 
 
-def _is_near(now: Any, stored: Any) -> bool:
-    """Whether two plain values are the same but for rounding."""
-    if isinstance(now, dict) and isinstance(stored, dict):
-        return now.keys() == stored.keys() and all(_is_near(now[key], stored[key]) for key in now)
-    if isinstance(now, list) and isinstance(stored, list):
-        if len(now) == len(stored) and all(isinstance(item, float) for item in now + stored):
-            return bool(np.allclose(now, stored, 0, _ROUNDING * largest(np.array(stored))))
-        return len(now) == len(stored) and all(map(_is_near, now, stored))
-    if isinstance(now, float) and isinstance(stored, float):
-        return abs(now - stored) <= _ROUNDING * abs(stored)
-    return bool(now == stored)
-
-
-def _recorded_param(now: Any, stored: Any) -> Any:
-    if isinstance(now, np.ndarray) and now.dtype == np.float64:
-        return np.array(stored, dtype=object).astype(np.float64).reshape(now.shape)
-    return stored if isinstance(now, float) and isinstance(stored, float) else now
-
-
-def _stored_outcome(outcome: Outcome) -> dict[str, Any]:
-    if not isinstance(outcome, Fit):
-        kind = next(kind for kind, error in _STOPS.items() if isinstance(outcome, error))
-        return {"stop": kind, "message": str(outcome)}
-    return {
-        "fields": {name: _packed(encode(value)) for name, value in outcome.fields().items()},
-        "warnings": outcome.warnings,
-        "next_runif": outcome.next_runif,
-    }
-
-
-def _recorded_outcome(
-    stored: Mapping[str, Any], recording: Mapping[str, Any], problem: Problem, seed: int
-) -> Outcome:
-    if "stop" in stored:
-        return _STOPS[stored["stop"]](stored["message"])
-    return Fit(
-        values={name: decode(_unpacked(value)) for name, value in stored["fields"].items()},
-        warnings=tuple(stored["warnings"]),
-        next_runif=stored["next_runif"],
-        method=recording["reference"],
-        seed=seed,
-        ids=problem.ids,
-        source="recording",
-        versions=recording["versions"],
+def _recorded_case(
+    case: Case, outline: Outline, stored: Mapping[str, Any], recording: Mapping[str, Any]
+) -> Answered:
+    case, note = _with_recorded_numbers(case, outline, stored)
+    outcomes = tuple(
+        recorded_outcome(answer, recording, seed)
+        for answer, seed in zip(stored["answers"], case.seeds, strict=True)
     )
+    rounding, instability = (
+        {path: np.atleast_1d(unpacked(moved)) for path, moved in stored.get(key, {}).items()}
+        for key in ("rounding", "instability")
+    )
+    sensitivity = Sensitivity(rounding, instability, stored.get("differences", {}), complete=True)
+    return Answered(case, outcomes, sensitivity, note)
 
 
-def _packed(wire: Wire) -> dict[str, Any]:
-    kind, payload, attributes = wire
-    if kind == "list":
-        payload = list(map(_packed, payload))
-    elif isinstance(payload, bytes):
-        payload = b64encode(zlib.compress(payload)).decode()
-    return {"type": kind, "data": payload} | {
-        f"@{name}": _packed(value) for name, value in attributes.items()
-    }
+def _with_recorded_numbers(
+    case: Case, outline: Outline, stored: Mapping[str, Any]
+) -> tuple[Case, str]:
+    """The very input that R had, if it was stored and today's differs only by rounding."""
+    changed = StaleError(f"the input of the case {case.name!r} has changed")
+    if "numbers" not in stored:
+        require_same_sources(case, stored)
+        if stored["sha256"] == outline.exact:
+            return case, ""
+        blocks = [one for one in outline.numbers if one.size]
+        if not all(map(has_fingerprint, blocks, stored["fingerprints"])):
+            raise changed
+        return case, NOT_STORED
+    flat = np.atleast_1d(unpacked(stored["numbers"]))
+    if np.array_equal(flat, _all_numbers(outline), equal_nan=True):
+        return case, ""
+    parts = np.split(flat, np.cumsum([one.size for one in outline.numbers])[:-1])
+    recorded = [part.reshape(now.shape) for part, now in zip(parts, outline.numbers, strict=True)]
+    if not all(map(_differ_by_rounding, outline.numbers, recorded)):
+        raise changed
+    return case.with_arguments(with_numbers(case.arguments, recorded)), ""
 
 
-def _unpacked(stored: Mapping[str, Any]) -> Wire:
-    kind, payload = stored["type"], stored["data"]
-    if kind == "list":
-        payload = list(map(_unpacked, payload))
-    elif isinstance(payload, str):
-        payload = zlib.decompress(b64decode(payload))
-    marks = {name[1:]: _unpacked(value) for name, value in stored.items() if name.startswith("@")}
-    return kind, payload, marks
+def _differ_by_rounding(now: Floats, recorded: Floats) -> bool:
+    """Values of both signs may come from cancellation. Others, like p-values, keep their digits."""
+    is_signed = (recorded < 0).any() and (recorded > 0).any()
+    floor = ROUNDING * largest(recorded) if is_signed else 0.0
+    return bool(np.allclose(now, recorded, rtol=ROUNDING, atol=floor, equal_nan=True))

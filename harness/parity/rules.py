@@ -1,12 +1,19 @@
-"""What the fields of a reference are, and so how they are compared."""
+"""How the fields of two answers are paired and compared."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
+from omiparity.adapters.method import Method
 from omiparity.adapters.spec import Gives, Shape, Spec
-from omiparity.adapters.users.results import BARE, LABEL_NAMES, python_name
+from omiparity.adapters.users.method import UserMethod
+from omiparity.adapters.users.results import BARE, LABEL_NAMES
 from omiparity.core.errors import InputError, unknown_name
+from omiparity.parity import paths
+from omiparity.parity.field_rules import Close, FieldRule, Ignore, Known, read_field_rules
+
+_Rule = TypeVar("_Rule")
 
 DEFAULT_TOLERANCE = 1e-8
 
@@ -15,6 +22,7 @@ PVALUE_NAMES = ("p_value", "pvalue", "pval")
 _LIKE_A_PVALUE = re.compile(r"(?i)(^|[._ ])([pq][._ ]?val(ue)?s?|p[._ ]?adj\w*|fdr|pr\(.*)$")
 _MAIN_SHAPES = (Shape.PARTITION, Shape.EMBEDDING, Shape.TREE, Shape.PVALUES)
 _USUAL_SHAPES = dict.fromkeys(LABEL_NAMES, Shape.PARTITION) | {"embedding": Shape.EMBEDDING}
+_SCORED_FIELDS = (Gives.LABELS, Gives.EMBEDDING)
 
 
 @dataclass(frozen=True)
@@ -23,58 +31,133 @@ class Rules:
 
     Attributes
     ----------
-    required : tuple of str
-        Fields that a port must return if the reference does.
+    required : tuple of str or None
+        The fields that a port of a declared method must return. None stands for all of R's data.
+    port_is_declared : bool
+        Whether the port is a declared method, whose further fields cannot be misspelt ones.
     names : mapping of str to str
-        The reference's name for a field of the port.
+        The reference's name for a field, a column or a row of the port.
+    fields : tuple of (pattern, rule)
+    case : str
+        The name of the case at hand, for the known differences.
+    unseen_names : frozenset of str
+        Row and column names that only R was given.
+    input_scale : float
+        The largest magnitude in the input, or 0 if that is not known.
     """
 
     tolerance: float = DEFAULT_TOLERANCE
     shapes: Mapping[str, Shape] = field(default_factory=dict)
-    required: tuple[str, ...] = (*LABEL_NAMES, Gives.EMBEDDING, *PVALUE_NAMES)
+    required: tuple[str, ...] | None = None
+    port_is_declared: bool = False
     spectrum: str = ""
     r_defect: str = ""
     names: Mapping[str, str] = field(default_factory=dict)
+    fields: tuple[tuple[str, FieldRule], ...] = ()
+    case: str = ""
+    unseen_names: frozenset[str] = frozenset()
+    input_scale: float = 0.0
 
     def __post_init__(self) -> None:
+        if not isinstance(self.tolerance, int | float):
+            raise InputError("tolerance is one number. For single fields, use op.close in fields=.")
         if not 0 <= self.tolerance < 1:
             raise InputError(f"The tolerance must lie from 0 to below 1, not {self.tolerance}.")
 
     @classmethod
     def of(cls, spec: Spec, tolerance: float = DEFAULT_TOLERANCE) -> "Rules":
-        rules = cls(tolerance, spec.shapes, spectrum=spec.spectrum, r_defect=spec.r_defect)
-        if spec.name == "stats::p.adjust":
-            return replace(rules, shapes={BARE: Shape.PVALUES})
-        return rules if spec.gives is Gives.VALUES else replace(rules, required=(spec.gives,))
+        """The rules between two engines of a declared method."""
+        required = _SCORED_FIELDS if spec.gives is Gives.VALUES else (spec.gives,)
+        return cls(tolerance, spec.shapes, required, True, spec.spectrum, spec.r_defect)
 
-    def declaring(self, shapes: Mapping[str, str], names: Mapping[str, str]) -> "Rules":
-        """These rules with a user's declarations. A field that is mapped is required.
+    @classmethod
+    def between(
+        cls, port: Method, reference: Method, tolerance: float = DEFAULT_TOLERANCE
+    ) -> "Rules":
+        rules = cls.of(reference.spec, tolerance)
+        if isinstance(reference, UserMethod):
+            is_p_adjust = reference.name == "stats::p.adjust"
+            rules = cls(tolerance, {BARE: Shape.PVALUES} if is_p_adjust else {})
+        return replace(rules, port_is_declared=not isinstance(port, UserMethod))
 
-        So is one declared a partition, an embedding, a tree or p-values.
-        """
-        for shape in shapes.values():
+    def declaring(
+        self,
+        shapes: Mapping[str, str] | None = None,
+        names: Mapping[str, str] | None = None,
+        fields: Mapping[str, Any] | None = None,
+    ) -> "Rules":
+        """These rules with a user's declarations. A field that is declared is required."""
+        for shape in (shapes or {}).values():
             if shape not in list(Shape):
                 raise unknown_name("kind of field", shape, map(str, Shape))
-        declared = {name: Shape(shape) for name, shape in shapes.items()}
-        declared |= {python_name(name): shape for name, shape in declared.items()}
-        mapped = {python_name(ours): python_name(theirs) for ours, theirs in names.items()}
-        main = [name for name, shape in declared.items() if shape in _MAIN_SHAPES]
+        declared = {name: Shape(shape) for name, shape in (shapes or {}).items()}
+        rules = read_field_rules(fields or {})
+        required = self.required
+        if required is not None:
+            required += tuple((names or {}).values())
+            required += tuple(name for name, shape in declared.items() if shape in _MAIN_SHAPES)
+            required += tuple(path for path, rule in rules if isinstance(rule, Close))
         return replace(
             self,
             shapes={**self.shapes, **declared},
-            names=mapped,
-            required=tuple(dict.fromkeys([*self.required, *mapped.values(), *main])),
+            names={str(ours): str(theirs) for ours, theirs in (names or {}).items()},
+            fields=rules,
+            required=required,
         )
 
-    def shape(self, name: str) -> Shape:
-        for spelling in (name, python_name(name)):
-            if spelling in self.shapes:
-                return self.shapes[spelling]
-        usual = _USUAL_SHAPES.get(name.rpartition(".")[2], Shape.NUMBERS)
-        if _LIKE_A_PVALUE.search(name):
+    def for_r_alone(self) -> "Rules":
+        """The rules for comparing R with itself, which nothing said of the port may change."""
+        return Rules(shapes=self.shapes, spectrum=self.spectrum, input_scale=self.input_scale)
+
+    def declared_shape(self, path: str) -> Shape | None:
+        found = (
+            shape for name, shape in reversed([*self.shapes.items()]) if paths.is_same(name, path)
+        )
+        return next(found, None)
+
+    def shape(self, path: str) -> Shape:
+        if declared := self.declared_shape(path):
+            return declared
+        if _LIKE_A_PVALUE.search(path):
             return Shape.PVALUES
-        # A nested field may be stricter by its name, but is never freer.
-        return usual if "." not in name else Shape.NUMBERS
+        return _USUAL_SHAPES.get(path, Shape.NUMBERS)
 
     def first(self, shape: Shape, names: Iterable[str]) -> str | None:
         return next((name for name in names if self.shape(name) is shape), None)
+
+    def is_required(self, path: str) -> bool:
+        """Whether a port of a declared method must return this field of R's."""
+        return any(paths.is_same(name, path) for name in self.required or ())
+
+    def may_be_unpaired(self, path: str, *, of_port: bool) -> bool:
+        if of_port:
+            return self.port_is_declared and path not in _SCORED_FIELDS
+        return self.required is not None and not self.is_required(path)
+
+    def mentions(self, path: str) -> bool:
+        """Whether the user has said something about this very field."""
+        written = (*self.shapes, *self.names.values(), *(pattern for pattern, _ in self.fields))
+        return any(paths.is_same(name, path) for name in written)
+
+    def is_ignored(self, path: str) -> bool:
+        found = _most_specific(path, list(self.fields))
+        return found is not None and isinstance(found[1], Ignore)
+
+    def closeness(self, path: str) -> Close | None:
+        rules = [(pattern, rule) for pattern, rule in self.fields if isinstance(rule, Close)]
+        found = _most_specific(path, rules)
+        return found and found[1]
+
+    def known(self, path: str) -> tuple[str, Known] | None:
+        """The known difference of a field in the case at hand. The path "*" is a whole answer."""
+        rules = [
+            (pattern, rule)
+            for pattern, rule in self.fields
+            if isinstance(rule, Known) and (rule.cases is None or self.case in rule.cases)
+        ]
+        return _most_specific(path, rules)
+
+
+def _most_specific(path: str, rules: list[tuple[str, _Rule]]) -> tuple[str, _Rule] | None:
+    covering = (one for one in reversed(rules) if paths.covers(one[0], path))
+    return max(covering, key=lambda one: paths.specificity(one[0]), default=None)

@@ -3,126 +3,117 @@
 import ast
 import inspect
 import json
+import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from keyword import iskeyword
 from pathlib import Path
-from textwrap import fill
 from types import FunctionType, ModuleType
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from omiparity.adapters.method import Method
-from omiparity.adapters.r.reference import RMethod, r_input
-from omiparity.adapters.r.values import encode
-from omiparity.adapters.r.worker import Wire
-from omiparity.adapters.users.in_python import Located, PythonFunction, is_installed, port_input
-from omiparity.adapters.users.in_r import RFunction, r_function_input
-from omiparity.parity.cases import Case
-from omiparity.parity.recordings import r_code
+from omiparity.adapters.problem import Problem
+from omiparity.adapters.r.code import R
+from omiparity.adapters.r.literals import r_literal
+from omiparity.adapters.r.reference import RMethod
+from omiparity.adapters.r.session import Call
+from omiparity.adapters.users.in_python import Located, PythonFunction, is_installed
+from omiparity.adapters.users.in_r import UserR
+from omiparity.adapters.users.method import UserMethod, view_tables
+from omiparity.core.views import Views
+from omiparity.parity.case import FIRST, Case
+from omiparity.parity.python_literals import python_literal
 
 PYTHON_START = "import numpy as np"
+_IMPORTS = {
+    "pd.": "import pandas as pd",
+    "op.": "import omiparity as op",
+    "scipy.sparse.": "import scipy.sparse",
+    "datetime.": "import datetime",
+}
+_SOURCES = re.compile(r"\bsource\s*\(")
 
 
 def script_for(method: Method, case: Case) -> str:
     """A script in the method's own language."""
-    if isinstance(method, RMethod | RFunction):
-        return _r_script(method, case)
+    if isinstance(method, RMethod):
+        assert case.problem is not None
+        problem = case.problem.for_method(method.spec, method.name)
+        call = method.r_call(problem, method.resolve(problem.in_row_order(case.params)))
+        return _r_script(call, case.seeds[0], 'result[names(result) != "model"]')
+    if isinstance(method, UserR):
+        return _r_script(method.r_call(*_arguments(method, case)), case.seeds[0], "result")
     return _python_script(method, case)
 
 
-def _r_script(method: RMethod | RFunction, case: Case) -> str:
-    problem, params = case.problem, method.resolve(case.params)
-    if problem.y is not None and (isinstance(method, RFunction) or method.spec.supervised):
-        params["y"] = problem.y
-    function, x, shown = "fit", r_input(problem), 'result[names(result) != "model"]'
-    if isinstance(method, RFunction):
-        function, x, shown = method.function, r_function_input(problem), "unclass(result)"
-        params = method.r_arguments(params)
-    arguments = "".join(
-        f", {_r_text(name)} = {_r_value(encode(value))}" for name, value in params.items()
-    )
-    lines = [text.strip() for text in r_code(method).values()]
-    lines.append(f"x <- {_r_value(encode(x))}")
-    lines += [f"set.seed({case.seeds[0]})"] if method.spec.random else []
-    lines += [f"result <- {function}(x{arguments})", f"print({shown}, digits = 15)"]
-    return "\n".join(lines) + "\n"
+def _arguments(method: Method, case: Case) -> tuple[list[Any], dict[str, Any]]:
+    """What the method is given by position, and by name."""
+    kwargs, problem = dict(case.params), case.problem
+    if problem is None:
+        return [kwargs.pop(FIRST)] if FIRST in kwargs else [], kwargs
+    kwargs = problem.in_row_order(kwargs if problem.y is None else {"y": problem.y, **kwargs})
+    if isinstance(method, UserMethod):
+        return [method.first_argument(method.input_of(problem))], kwargs
+    return [_fit_input(problem)], kwargs
 
 
-def _r_value(wire: Wire) -> str:
-    kind, payload, attributes = wire
-    if kind == "NULL":
-        return "NULL"
-    if kind == "list":
-        value = f"list({', '.join(map(_r_value, payload))})"
+def _fit_input(problem: Problem) -> Any:
+    return view_tables(problem.x) if isinstance(problem.x, Views) else problem.x
+
+
+def _r_script(call: Call, seed: int, shown: str) -> str:
+    lines = [f"library({_r_text(name)})" for name in call.libraries]
+    for script in call.scripts:
+        text = script.read_text(encoding="utf-8").strip()
+        by_path = f"source({_r_text(str(script))}, chdir = TRUE)"
+        lines.append(by_path if _SOURCES.search(text) else text)
+    variables = {("x." if "x" in call.kwargs else "x"): value for value in call.args} | {
+        **call.kwargs
+    }
+    # Code comes last, since it may use the other arguments.
+    for name, value in sorted(variables.items(), key=lambda item: isinstance(item[1], R)):
+        lines.append(f"{_r_name(name)} <- {r_literal(value)}")
+    lines.append(f"set.seed({seed})")
+    if call.code is not None:
+        lines.append(f"result <- local({{\n{call.code.code.strip()}\n}})")
     else:
-        items = _r_items(kind, payload)
-        value = items[0] if len(items) == 1 else f"c({', '.join(items)})" if items else f"{kind}(0)"
-        if kind != "character":
-            value = fill(value, 90, subsequent_indent="  ", break_on_hyphens=False)
-    marks = "".join(f", {name} = {_r_value(item)}" for name, item in attributes.items())
-    return f"structure({value}{marks})" if marks else value
-
-
-def _r_items(kind: str, payload: Any) -> list[str]:
-    if kind == "character":
-        return ["NA_character_" if text is None else _r_text(text) for text in payload]
-    if kind == "double":
-        return list(map(_r_double, np.frombuffer(payload).tolist()))
-    whole = np.frombuffer(payload, np.int32).tolist()
-    if kind == "logical":
-        return [{0: "FALSE", 1: "TRUE"}.get(number, "NA") for number in whole]
-    return ["NA_integer_" if number == -(2**31) else f"{number}L" for number in whole]
+        given = (
+            f"{_r_name(name)} = {_r_name(name)}" if name in call.kwargs else name
+            for name in variables
+        )
+        lines.append(f"result <- {call.function}({', '.join(given)})")
+    lines.append(f"print({shown}, digits = 15)")
+    return "\n".join(lines) + "\n"
 
 
 def _r_text(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)  # R reads the same escapes
 
 
-def _r_double(number: float) -> str:
-    """Hexadecimal unless it is short: R may read a long decimal one bit off."""
-    if not np.isfinite(number):
-        return {"nan": "NaN", "inf": "Inf", "-inf": "-Inf"}[str(number)]
-    short = abs(number) < 1e9 and round(number, 3) == number
-    return repr(number).removesuffix(".0") if short else number.hex()
+def _r_name(name: str) -> str:
+    is_plain = re.fullmatch(r"[A-Za-z][\w.]*", name) and name not in ("function", "repeat", "next")
+    return name if is_plain else "`" + re.sub(r"([`\\])", r"\\\1", name) + "`"
 
 
 def _python_script(method: Method, case: Case) -> str:
-    problem = case.problem
-    params = {**case.params} if problem.y is None else {"y": problem.y, **case.params}
-    params |= {"seed": case.seeds[0]} if method.spec.random else {}
-    arguments = "".join(
-        f", {name}={_python_value(value)}"
-        if name.isidentifier() and not iskeyword(name)
-        else f", **{_python_value({name: value})}"
-        for name, value in params.items()
-    )
-    lines = [PYTHON_START, "from numpy import inf, nan"]
-    lines += ["import pandas as pd"] if "pd." in arguments else []
-    x = _python_value(port_input(problem))
+    args, kwargs = _arguments(method, case)
     if isinstance(method, PythonFunction):
-        lines += _definition(method)
-        call = f"port(x{arguments})"
+        kwargs = method.seed_arguments(case.seeds[0]) | kwargs
+        lines, start, end = _definition(method), "port(", ")"
     else:
-        lines.append("import omiparity as op")
-        x = x if isinstance(problem.x, np.ndarray) else f"op.{type(problem.x).__name__}({x})"
-        call = f"op.fit({method.name!r}, x{arguments}).fields()"
-    lines += [f"x = {x}", "np.set_printoptions(precision=15)", f"print({call})"]
-    return "\n".join(dict.fromkeys(lines)) + "\n"
-
-
-def _python_value(value: Any) -> str:
-    if isinstance(value, pd.Categorical):
-        return f"pd.Categorical({value.tolist()!r}, {value.categories.tolist()!r})"
-    if isinstance(value, np.ndarray | pd.Series | pd.DataFrame):
-        return f"np.array({np.asarray(value).tolist()!r})".replace("], [", "],\n    [")
-    if isinstance(value, Mapping):
-        pairs = (f"{name!r}: {_python_value(item)}" for name, item in value.items())
-        return f"{{{', '.join(pairs)}}}"
-    return repr(value.item() if isinstance(value, np.generic) else value)
+        kwargs = kwargs | ({"seed": case.seeds[0]} if method.spec.random else {})
+        lines, start, end = [], f"op.fit({method.name!r}, ", ").fields()"
+    given = [python_literal(value) for value in args] + [
+        f"{name}={python_literal(value)}"
+        if name.isidentifier() and not iskeyword(name)
+        else f"**{python_literal({name: value})}"
+        for name, value in kwargs.items()
+    ]
+    lines += [f"np.random.seed({case.seeds[0] % 2**32})", "np.set_printoptions(precision=15)"]
+    lines += [f"result = {start}\n" + "".join(f"{one},\n" for one in given) + end, "print(result)"]
+    imports = [line for name, line in _IMPORTS.items() if any(name in one for one in lines)]
+    return "\n".join(dict.fromkeys([PYTHON_START, *imports, *lines])) + "\n"
 
 
 def _definition(method: PythonFunction) -> list[str]:
@@ -153,13 +144,13 @@ def _bind(name: str, value: Any, lines: dict[str, str]) -> None:
         line = f"import {value.__name__}" + (f" as {name}" if name != value.__name__ else "")
     elif isinstance(value, partial):
         _bind(f"{name}_function", value.func, lines)
-        given = "".join(f"{_python_value(item)}, " for item in value.args)
-        given += f"**{_python_value(value.keywords)}"
+        given = "".join(f"{python_literal(item)}, " for item in value.args)
+        given += f"**{python_literal(value.keywords)}"
         line = f"import functools\n{name} = functools.partial({name}_function, {given})"
     elif callable(value):
         line = _import_of(name, value) or _source_of(name, value, lines) or line
-    elif isinstance(value, np.ndarray | int | float | str | tuple | list | dict | None):
-        line = f"{name} = {_python_value(value)}"
+    elif (literal := python_literal(value)) != "...":
+        line = f"{name} = {literal}"
     del lines[name]
     lines[name] = line
 

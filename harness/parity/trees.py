@@ -7,26 +7,28 @@ import numpy as np
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.errors import listing
 from omiparity.core.verdict import Verdict
-from omiparity.parity.fields import FieldResult, as_array, compare_elements, differs, largest
+from omiparity.parity.causes import Cause, Kind
+from omiparity.parity.elements import compare_elements
+from omiparity.parity.field_result import FieldResult, differs
+from omiparity.parity.pair import Pair
+from omiparity.parity.values import as_array, largest
 
 MERGE_ORDER = "order of independent equal merges"
+_ROUNDING = 1e-14  # of the largest height
 
 
 def compare_trees(
-    name: str,
-    port: Any,
-    reference: Any,
-    both_heights: tuple[Floats | None, Floats | None],
-    tolerance: float,
+    pair: Pair, both_heights: tuple[Floats | None, Floats | None], rtol: float
 ) -> FieldResult:
     """Compare two merge matrices, given the port's and the reference's heights."""
-    plain = compare_elements(name, port, reference, 0.0)
-    if plain.verdict.passes or plain.place is None:
+    name, plain = pair.path, compare_elements(pair)
+    if plain.verdict.passes or plain.index is None:
         return plain
-    ours, theirs = as_merge(port), as_merge(reference)
+    first_difference = f"{pair.position(plain.index)} is not R's"
+    ours, theirs = as_merge(pair.ours), as_merge(pair.theirs)
     if ours is None or theirs is None:
         cause = "it is not numbered as in R: −i for row i, and j for the cluster of merge j"
-        return differs(name, plain.detail, cause=cause)
+        return differs(name, first_difference, cause=Cause(cause, Kind.COUNTING))
     partners = _same_merges(ours, theirs)
     steps = np.arange(len(ours))
     agrees = partners == steps
@@ -34,29 +36,32 @@ def compare_trees(
         side if side is not None and side.shape == steps.shape else None for side in both_heights
     )
     if heights is not None:
-        tied = np.abs(heights[partners] - heights) <= tolerance * largest(heights)
+        tied = np.abs(heights[partners] - heights) <= _resolution(heights, rtol)
         agrees |= (partners >= 0) & tied
     if agrees.all():
         first, second = ours.T
         if ((first < second) != (np.maximum(first, second) < 0)).all():
             return FieldResult(name, Verdict.EQUIVALENT, freedom=MERGE_ORDER)
         cause = "the tree is R's, but R puts a row before a cluster, and the earlier of two first"
-        return differs(name, plain.detail, cause=cause)
+        return differs(name, first_difference, cause=Cause(cause, Kind.ORDER))
     step = int(agrees.argmin())
     detail = f"merge {step + 1} joins {_joined(ours, step)}, and R's joins {_joined(theirs, step)}"
-    tie = "" if heights is None else _tie_at(step, our_heights, heights, tolerance)
-    return differs(name, detail, difference=float(1 - agrees.mean()), place=step, tie=tie)
+    tie = "" if heights is None else _tie_at(step, our_heights, heights, rtol)
+    return differs(name, detail, difference=float(1 - agrees.mean()), index=step, tie=tie)
 
 
-def _tie_at(step: int, ours: Floats | None, theirs: Floats, tolerance: float) -> str:
-    height, resolution = theirs[step], tolerance * largest(theirs)
+def _resolution(heights: Floats, rtol: float) -> Floats:
+    """The gap up to which another height counts as equal to each."""
+    return rtol * np.abs(heights) + _ROUNDING * largest(heights)
+
+
+def _tie_at(step: int, ours: Floats | None, theirs: Floats, rtol: float) -> str:
+    height, resolution = theirs[step], _resolution(theirs, rtol)[step]
     if ours is not None and abs(ours[step] - height) <= resolution:
         return f"A tie lies there: both merges are at height {height:.10g}"
-    if ours is not None:
-        return f"No tie lies there: the heights are {ours[step]:.10g} and {height:.10g}"
-    if (np.abs(theirs - height) <= resolution).sum() > 1:
+    if ours is None and (np.abs(theirs - height) <= resolution).sum() > 1:
         return f"A tie lies there: several of R's merges are at height {height:.10g}"
-    return "Return the heights too, to learn whether a tie lies there"
+    return ""
 
 
 def as_merge(value: Any) -> Ints | None:

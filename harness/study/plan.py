@@ -1,5 +1,6 @@
 """Turns a study into tasks, and checks it whole before any of them runs."""
 
+import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,6 +24,7 @@ from omiparity.study import fingerprints
 from omiparity.study.methods import check_method, is_built_in, method_named, problem_of, runs_in_r
 from omiparity.study.outside_labels import outside_labels
 from omiparity.study.r_data import load_r_data
+from omiparity.study.references import ParityCheck, parity_check
 from omiparity.study.study_file import EACH_VIEW, MethodSpec, Options, Study
 
 MOST_TASKS = 1_000_000
@@ -40,7 +42,7 @@ class Task:
     params: dict[str, Any]
     seed: int
     reference: str | None
-    require_parity: bool
+    parity: ParityCheck | None
     labels: "pd.Series[Any] | None"  # made elsewhere, in place of a method
     folder: Path
     options: Options
@@ -51,7 +53,9 @@ class Task:
 
     @property
     def methods(self) -> list[str]:
-        return [] if self.labels is not None else [*filter(None, (self.method, self.reference))]
+        """Those that run: not a reference whose answer is replayed."""
+        reference = None if self.parity and self.parity.mode == "replay" else self.reference
+        return [] if self.labels is not None else [*filter(None, (self.method, reference))]
 
     @property
     def users_methods(self) -> tuple[str, ...]:
@@ -88,7 +92,7 @@ def load_datasets(study: Study, folder: Path) -> dict[str, Dataset]:
 def without_r(study: Study, folder: Path) -> Study:
     """The study without the methods and references that need R."""
     methods = [
-        one.model_copy(update={"reference": None})
+        one.model_copy(update={"reference": None, "fields": {}, "names": {}, "shapes": {}})
         if one.reference and runs_in_r(one.reference, folder)
         else one
         for one in study.methods
@@ -99,7 +103,13 @@ def without_r(study: Study, folder: Path) -> Study:
     return study.model_copy(update={"methods": methods})
 
 
-def plan(study: Study, datasets: Mapping[str, Dataset], folder: Path, timed: bool) -> list[Task]:
+def plan(
+    study: Study,
+    datasets: Mapping[str, Dataset],
+    folder: Path,
+    timed: bool,
+    r_mode: str | None = None,
+) -> list[Task]:
     """The tasks in the study's order, each with its key."""
     places = [
         (dataset, method, _views_of(method, dataset, datasets))
@@ -116,6 +126,7 @@ def plan(study: Study, datasets: Mapping[str, Dataset], folder: Path, timed: boo
     tasks = []
     for dataset, method, views in places:
         labels = outside_labels(method, dataset, folder)
+        parity = parity_check(study, method, folder, r_mode)
         tasks += [
             Task(
                 dataset=dataset.name,
@@ -126,7 +137,7 @@ def plan(study: Study, datasets: Mapping[str, Dataset], folder: Path, timed: boo
                 params=params,
                 seed=seed,
                 reference=method.reference,
-                require_parity=method.require_parity,
+                parity=parity,
                 labels=labels,
                 folder=folder,
                 options=options,
@@ -182,11 +193,17 @@ def _with_keys(tasks: Sequence[Task], options: Options) -> Iterator[Task]:
     for task in tasks:
         parts = vars(task) | {
             "options": shared,
+            "parity": task.parity and _key_of_parity(task.parity),
             "labels": fingerprints.table_digest(task.labels),
             "folder": [str(task.folder), installed] if task.users_methods else None,
             "r": r_choice if task.runs_in_r else None,
         }
         yield replace(task, key=fingerprints.digest(parts)[:32])
+
+
+def _key_of_parity(check: ParityCheck) -> object:
+    """A recording is written, or found to be stale, only by running the task."""
+    return repr(check) if check.mode == "live" else secrets.token_hex()
 
 
 def check_methods(tasks: Sequence[Task], datasets: Mapping[str, Dataset]) -> None:

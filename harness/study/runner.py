@@ -40,7 +40,12 @@ class Plan:
 
 
 def prepare(
-    study_file: Path, out: Path | None, *, timed: bool = False, without_r: bool = False
+    study_file: Path,
+    out: Path | None,
+    *,
+    timed: bool = False,
+    without_r: bool = False,
+    r_mode: str | None = None,
 ) -> tuple[Plan, dict[str, Record]]:
     """Read and check the whole study, writing nothing. Also gives the records to reuse."""
     study, folder = read_study(study_file), study_file.absolute().parent
@@ -51,7 +56,7 @@ def prepare(
     if out is None or read_manifest(out) is None:  # a finished study may have nothing left for R
         start_r_for(name for one in study.methods for name in (one.name, one.reference))
     datasets = planning.load_datasets(study, folder)
-    tasks = planning.plan(study, datasets, folder, timed)
+    tasks = planning.plan(study, datasets, folder, timed, r_mode)
     stored = {} if out is None else store.reusable_records(out, tasks)
     pending = [task for task in tasks if task.key not in stored]
     planning.check_methods(pending, datasets)
@@ -66,6 +71,7 @@ def run(
     scheduler: str | None = None,
     timed: bool = False,
     without_r: bool = False,
+    r_mode: str | None = None,
     progress: Progress | None = None,
 ) -> Results:
     """Run a study, or what is left of it, and write its results and report into `out`.
@@ -84,13 +90,15 @@ def run(
         Run the fits one at a time, warm and repeatedly, for times that can be published.
     without_r : bool
         Leave out the methods and references that need R.
+    r_mode : {"auto", "live", "record", "replay"}
+        Where the references' answers come from, in a study that names its ``recordings``.
     """
     if timed and (scheduler or workers not in (None, 1)):
         raise InputError("A timed run has this machine to itself: drop workers and scheduler.")
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
     out, progress = Path(out), progress or Progress()
-    plan, records = prepare(Path(study), out, timed=timed, without_r=without_r)
+    plan, records = prepare(Path(study), out, timed=timed, without_r=without_r, r_mode=r_mode)
     for dataset in plan.datasets.values():
         for note in dataset.notes:
             progress.note(f"{dataset.name}: {note}")

@@ -15,9 +15,9 @@ from omiparity.adapters.r.session import running_sessions
 from omiparity.core.dataset import Dataset
 from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
+from omiparity.core.results import Parity
 from omiparity.core.worker_loop import peak_memory
-from omiparity.parity.comparison import Comparison
-from omiparity.parity.judging import Outcome, judge
+from omiparity.parity.judging import Outcome
 from omiparity.scores.cross_validation import FOLDS
 from omiparity.scores.declaration import Run
 from omiparity.scores.separation import silhouette_distances
@@ -25,6 +25,7 @@ from omiparity.scores.summary import LabelScores, score_run
 from omiparity.study.fingerprints import software_digest, used_files
 from omiparity.study.methods import method_named, problem_of
 from omiparity.study.plan import Task
+from omiparity.study.references import case_for, compared
 
 
 @dataclass
@@ -76,10 +77,13 @@ def fit(task: Task, name: str) -> Fit:
     return replace(result, predictor=None, transformer=None, peak_bytes=peak_bytes)
 
 
-def parity(task: Task, port: Outcome, reference: Outcome) -> Comparison:
+def parity(task: Task, ours: Outcome, theirs: Outcome | None) -> Parity:
     assert task.reference is not None
-    method, problem = _method_and_problem(task, task.reference)
-    return judge(port, reference, method, problem, task.params, tolerance=task.options.tolerance)
+    assert task.parity is not None
+    reference, problem = _method_and_problem(task, task.reference)
+    case = case_for(reference, task.dataset, problem, task.params, task.seed)
+    sides = method_named(task.method, task.folder), reference
+    return replace(compared(task.parity, sides, case, ours, theirs), reference=task.reference)
 
 
 def n_folds(task: Task) -> int:

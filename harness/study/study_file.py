@@ -12,7 +12,7 @@ from omiparity.core.errors import InputError
 from omiparity.core.results import ALL_VIEWS
 from omiparity.core.settings import OneOrMore, Settings
 from omiparity.datasets import DatasetSpec
-from omiparity.parity.rules import DEFAULT_TOLERANCE
+from omiparity.parity.rules import DEFAULT_TOLERANCE, Rules
 from omiparity.scores.settings import ScoreSettings
 
 EACH_VIEW = "each"
@@ -31,6 +31,9 @@ class MethodSpec(Settings):
     grid: dict[str, Choices] = Field(default_factory=dict)
     reference: str | None = None
     require_parity: bool = True
+    fields: dict[str, Any] = Field(default_factory=dict)
+    names: dict[str, str] = Field(default_factory=dict)
+    shapes: dict[str, str] = Field(default_factory=dict)
     views: Annotated[OneOrMore[str], Field(min_length=1)] = (ALL_VIEWS,)
     datasets: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     labels: str | dict[str, str] | None = None
@@ -44,6 +47,9 @@ class MethodSpec(Settings):
             raise InputError(f"Set {name!r} as {_RESERVED[name]!r}, at the top of the study.")
         if self.labels is not None and (self.params or self.grid or self.reference):
             raise InputError("Labels made elsewhere take no params, grid or reference.")
+        if self.reference is None and (self.fields or self.names or self.shapes):
+            raise InputError("fields, names and shapes belong to a comparison: name a reference.")
+        Rules().declaring(self.shapes, self.names, self.fields)
         if self.reference == self.name:
             raise InputError(f"{self.name} cannot be its own reference.")
         if self.labels is None and self.column is not None:
@@ -72,6 +78,7 @@ class Study(Options):
     """A whole study file."""
 
     title: str | None = None
+    recordings: str | None = None
     seeds: Annotated[OneOrMore[Seed], Field(min_length=1)] = (1,)
     datasets: Annotated[list[DatasetSpec], Field(min_length=1)]
     methods: Annotated[list[MethodSpec], Field(min_length=1)]

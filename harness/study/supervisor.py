@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,11 +14,10 @@ from omiparity.core.errors import InputError, MemoryLimitError, TimeLimitError, 
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
 from omiparity.core.results import Cost, Parity, Record, Status
-from omiparity.core.verdict import Verdict
 from omiparity.isolation import IsolatedProcess
 from omiparity.parity.judging import Outcome
-from omiparity.parity.movement import ROUNDS
 from omiparity.parity.trees import as_merge
+from omiparity.parity.trial import MOST_RERUNS
 from omiparity.scores.summary import LabelScores
 from omiparity.study import steps
 from omiparity.study.fingerprints import watch_code
@@ -117,7 +117,7 @@ class _Attempt:
         for outcome in reversed(outcomes):
             record.versions |= outcome.versions if isinstance(outcome, Fit) else {}
         if task.reference is not None:
-            record.parity = self._parity(outcomes[0], outcomes[1], costs[1])
+            record.parity = self._parity(outcomes, costs)
         if not isinstance(fit := outcomes[0], Fit):
             record.status, record.message = _status(fit), _message(fit)
         elif cause := _why_unscorable(fit, is_port=task.reference is not None):
@@ -172,30 +172,13 @@ class _Attempt:
                     cost.seconds = statistics.median(cost.repeats)
         return costs
 
-    def _parity(self, port: Outcome, reference: Outcome, cost: Cost) -> Parity | None:
-        task = self.task
-        if not isinstance(reference, Fit | InputError):
-            self.record.problems.append(f"{task.reference}: {_message(reference)}")
-        found = self._step("Parity", steps.parity, port, reference, fits=ROUNDS + 1)
-        if found is None:
-            return None
-        excused = found.verdict is Verdict.UNDECIDABLE and task.options.allow_undecidable
-        reasons = found.reasons()
-        reasons += [f"Not compared: {', '.join(found.not_compared)}."] * bool(found.not_compared)
-        # What the study goes on to score must be what was checked.
-        unchecked = [name for name in ("labels", "embedding") if name in found.not_compared]
-        verdict = Verdict.DIFFERENT if unchecked else found.verdict
-        reasons += [f"Both sides must return {name!r} under that name." for name in unchecked]
-        return Parity(
-            reference=task.reference or "",
-            verdict=str(verdict),
-            passed=(found.passed or excused) and found.compared_values and not unchecked,
-            required=task.require_parity,
-            difference=plain(found.difference),
-            explanation="\n".join(reasons),
-            source=reference.source if isinstance(reference, Fit) else "live",
-            cost=cost,
-        )
+    def _parity(self, outcomes: list[Outcome], costs: list[Cost]) -> Parity | None:
+        """A reference that is replayed has not run, and so has neither outcome nor cost."""
+        ours, theirs = (*outcomes, None)[:2]
+        if not isinstance(theirs, Fit | InputError | None):
+            self.record.problems.append(f"{self.task.reference}: {_message(theirs)}")
+        found = self._step("Parity", steps.parity, ours, theirs, fits=MOST_RERUNS)
+        return found if found is None or theirs is None else replace(found, cost=costs[1])
 
     def _keep(self, fit: Fit) -> None:
         record = self.record

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist, pdist
 import omiparity as op
 from omiparity.adapters.problem import as_problem
 from omiparity.adapters.registry import find_method
-from omiparity.parity.cases import Case
+from omiparity.parity.case import Case
 from tests.support import blobs
 
 

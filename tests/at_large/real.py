@@ -11,7 +11,7 @@ import omiparity as op
 from omiparity.adapters.problem import as_problem
 from omiparity.adapters.registry import find_method
 from omiparity.adapters.spec import Takes
-from omiparity.parity.cases import Case
+from omiparity.parity.case import Case
 from tests.support import real_matrix_names, real_table
 
 # What a method needs beyond its defaults.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from omiparity.adapters.registry import find_method
 from omiparity.core.fit import Fit
-from omiparity.parity.cases import Case
-from omiparity.parity.judging import judge_by_rules
+from omiparity.parity.case import Case
+from omiparity.parity.judging import judge
 from omiparity.parity.rules import Rules
-from omiparity.parity.running import Port, Reference
+from omiparity.parity.sides import Port, Reference
 from tests.at_large.kkmeans_start import KKMEANS_START
 
 TIME_LIMIT = 600
@@ -38,10 +38,8 @@ class Trial:
         answered = self.reference.answer(self.case)
         self.ours = Port(port).outcome(self.case, self.case.seeds[0])
         (self.theirs,) = answered.outcomes
-        moved = self.reference.movements(answered)
-        self.comparison = judge_by_rules(
-            self.ours, self.theirs, self.case.problem, self.rules, moved
-        )
+        rounds = self.reference.sensitivities(answered)
+        self.comparison = judge(self.ours, self.theirs, self.case, self.rules, rounds)
         _LOG.info("%.3f s, %s", time.perf_counter() - start, self)
 
     @property

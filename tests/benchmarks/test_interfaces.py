@@ -9,7 +9,7 @@ import pytest
 
 import omiparity as op
 from omiparity.adapters.r.environments import DEFAULT_VERSION, private_prefix
-from omiparity.parity.running import Reference
+from omiparity.parity.sides import Reference
 from tests.benchmarks.conftest import command
 from tests.benchmarks.engines import reference_of
 from tests.benchmarks.shapes import PARAMS, SIZES, WITHOUT_R, shapes_of, work

@@ -147,7 +147,9 @@ def limits_in_code():
         "Shuffles": [shuffles.minimum, shuffles.maximum],
         "One call": [inspect.signature(op.check_port).parameters["time_limit"].default],
         "Shrinking": constants("parity.shrinking", "_MOST_TRIES", "_MOST_SECONDS"),
-        "Numbers of an input": constants("parity.recordings", "LARGEST_STORED"),
+        "Numbers of an input": constants(
+            "parity.recordings", "LARGEST_STORED", "_LARGEST_STORED_OF_BATTERY"
+        ),
         "Seeds": numbers(str(too_many.value))[1:2],
         "Pairs of rows": constants("parity.distribution", "_PAIRS"),
         "The start": constants("core.process", "_START_LIMIT"),

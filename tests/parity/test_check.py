@@ -16,9 +16,11 @@ from omiparity.adapters.fitting import as_method
 from omiparity.adapters.problem import as_problem
 from omiparity.adapters.r.environments import installed_environments
 from omiparity.cli import main
-from omiparity.parity.judging import judge, judge_by_rules
-from omiparity.parity.movement import movements
+from omiparity.parity.case import Case
+from omiparity.parity.judging import judge
 from omiparity.parity.rules import Rules
+from omiparity.parity.sensitivity import sensitivities
+from omiparity.parity.sides import Reference
 from tests.parity import faults
 from tests.support import blobs, in_r
 
@@ -46,7 +48,9 @@ def test_refusals_alone_do_not_pass():
     result = check(faults.always_raises, "r:hclust", k=99)
     assert result.verdict == "both-refuse"
     assert not result.passed
-    assert "No case compared any values" in str(result)
+    assert "No values were compared on 'your data', since both sides stop" in str(result)
+    assert check(faults.always_raises, "r:hclust", k=99, expect_error=True).passed
+    assert not check("py:hclust", "r:hclust", k=3, expect_error=True).passed
 
 
 def test_missing_values_alone_do_not_pass(r_file):
@@ -77,7 +81,7 @@ def test_rounding_at_a_tie_is_undecidable_and_passes_only_if_allowed():
     other = [1, 1, 2, 3] if theirs == [1, 2, 2, 3] else [1, 2, 2, 3]
     result = check(lambda x, **_: other, "r:hclust", **options)
     assert (result.verdict, result.passed) == ("undecidable", False)
-    assert "The difference is 0.25; last-bit noise moves R's own answer by 0.25" in str(result)
+    assert "R's own answer moves as far when its input changes in the last bit" in str(result)
     assert check(lambda x, **_: other, "r:hclust", allow_undecidable=True, **options).passed
     for gross in ([1, 1, 1, 1], [np.nan] * 4):
         assert not check(lambda x, g=gross, **_: g, "r:hclust", allow_undecidable=True, **options)
@@ -92,7 +96,9 @@ def test_another_rule_at_an_exact_tie_is_different(x):
 
 
 def test_judge_takes_fits_and_exceptions():
-    reference, problem, params = as_method("r:hclust"), as_problem(NEAR_TIE), {"k": 3}
+    reference, case = as_method("r:hclust"), Case("near", as_problem(NEAR_TIE), {"k": 3}, (1,))
+    rules = Rules.of(reference.spec)
+    live = Reference(reference, rules)
     fit, refusal = op.fit(reference, NEAR_TIE, k=3), op.RError("stop")
     swapped = np.array([1, 1, 2, 3] if fit.labels[1] == 2 else [1, 2, 2, 3])
     for port, theirs, verdict in [
@@ -105,7 +111,8 @@ def test_judge_takes_fits_and_exceptions():
         (ValueError(), op.WorkerError("crash"), "different"),
         (ValueError(), op.InputError("a misspelt parameter"), "different"),
     ]:
-        assert judge(port, theirs, reference, problem, params).verdict == verdict
+        rounds = live.sensitivities(live.answer(case))
+        assert judge(port, theirs, case, rules, rounds).verdict == verdict
 
 
 DDOF = 1
@@ -130,10 +137,23 @@ def test_an_isolated_port_sees_its_module_as_it_is_and_may_die_or_hang(monkeypat
     assert len(result.skipped) == 3
 
 
-def test_a_port_that_cannot_be_isolated_is_bad_input():
+@pytest.mark.parametrize("what", ["function", "result"])
+def test_a_port_that_cannot_be_sent_to_its_process_runs_in_this_one(what):
     lock = threading.Lock()
-    with pytest.raises(op.InputError, match="isolate=False"):
-        op.check_port(lambda x: lock.locked(), "base::sum")
+
+    def holds_a_lock(x):
+        with lock:
+            return {"sum": x.sum()}
+
+    def returns_a_lock(x):
+        return {"sum": x.sum(), "lock": threading.Lock()}
+
+    port = holds_a_lock if what == "function" else returns_a_lock
+    result = check(
+        port, op.R("list(sum = sum(x))"), isolate=True, fields={"lock": op.ignore("no data")}
+    )
+    assert result.passed, result
+    assert "ran in this process" in str(result)
 
 
 def test_r_structures_are_compared_field_by_field(r_file):
@@ -151,9 +171,11 @@ def test_r_structures_are_compared_field_by_field(r_file):
         }
 
     result = check(port, reference, names={"signs": "sign"})
-    assert result.passed, result
-    assert result.not_compared == ("left_out",)
-    assert "table.p_value: [1] is 0" in str(check(port, reference, p=0.0, shrink=False))
+    assert (result.verdict, result.not_compared) == ("incomplete", ("left_out",))
+    assert check(port, reference, names={"signs": "sign"}, fields={"left.out": op.ignore("why")})
+    assert "table.p_value: 3 of 3 differ. The worst: [1] is 0" in str(
+        check(port, reference, p=0.0, shrink=False)
+    )
 
 
 @pytest.mark.parametrize("x", [op.Distances(faults.dist(X)), pd.DataFrame(X).rename(index=str)])
@@ -243,16 +265,16 @@ def test_command_line(tmp_path):
     assert CliRunner().invoke(main, ["parity", "absent.py:f", "r:hclust"]).exit_code == 2
 
 
-def _movement(refit, x):
-    problem = as_problem(x)
-    return list(movements(problem, refit(problem), refit, Rules()))
+def _rounds(refit, x):
+    case = Case("case", as_problem(x), {}, (1,))
+    return list(sensitivities(case, refit(case.problem), lambda near: refit(near.problem), Rules()))
 
 
 def test_only_an_answer_that_moves_gets_more_rounds():
     x = np.random.default_rng(0).normal(size=(6, 2))
-    steady = _movement(lambda near: op.Fit(values={"sum": near.x.sum()}), x)
-    chaotic = _movement(lambda near: op.Fit(values={"sum": np.sin(1e16 * near.x).sum()}), x)
-    assert (len(steady), len(chaotic)) == (10, 100)
+    steady = _rounds(lambda near: op.Fit(values={"sum": near.x.sum()}), x)
+    chaotic = _rounds(lambda near: op.Fit(values={"sum": np.sin(1e16 * near.x).sum()}), x)
+    assert (len(steady), len(chaotic)) == (10 + 1, 100 + 1)  # one more marks the first ten's end
 
 
 def test_noise_reaches_views_that_are_kernels():
@@ -263,18 +285,18 @@ def test_noise_reaches_views_that_are_kernels():
         views = near.for_method(spec, "snf").views.parts
         return op.Fit(values={name: view.numbers for name, view in views.items()})
 
-    moved = _movement(refit, {"a": op.Kernel(x @ x.T), "b": x})[-1]
-    assert 0 < moved["a"] < 1e-15
-    assert 0 < moved["b"] < 1e-15
+    moved = _rounds(refit, {"a": op.Kernel(x @ x.T), "b": x})[-1].rounding
+    assert 0 < moved["a"].max() < 1e-14
+    assert 0 < moved["b"].max() < 1e-15
 
 
 @pytest.mark.parametrize(("length", "verdict"), [(3, "undecidable"), (4, "different")])
 def test_another_shape_is_undecidable_only_if_r_gives_that_shape_too(length, verdict):
-    problem = as_problem(np.array([0.1, 0.7]))
+    case = Case("case", as_problem(np.array([0.1, 0.7])), {}, (1,))
 
     def refit(near):
-        return op.Fit(values={"z": np.ones(2 + (near.x[0, 0] > 0.1))})
+        return op.Fit(values={"z": np.ones(2 + (near.problem.x[0, 0] > 0.1))})
 
-    theirs, ours = refit(problem), op.Fit(values={"z": np.ones(length)})
-    moved = movements(problem, theirs, refit, Rules())
-    assert judge_by_rules(ours, theirs, problem, Rules(), moved).verdict == verdict
+    theirs, ours = refit(case), op.Fit(values={"z": np.ones(length)})
+    rounds = sensitivities(case, theirs, refit, Rules())
+    assert judge(ours, theirs, case, Rules(), rounds).verdict == verdict

@@ -45,7 +45,6 @@ def compared(port, reference, shapes=(), names=()):
         ("one", 1.0),
         ({"x": 1.0}, 1.0),
         ([[1.0], [1.0, 2.0]], np.ones((2, 2))),
-        (NAMED[::-1], NAMED),
         (NAMED.set_axis(["b", "a"]), NAMED),
         ({"a": 2.0, "b": 1.0}, NAMED),
         (["x", "y"], pd.Categorical(["x", None])),
@@ -95,11 +94,15 @@ def test_same_values_in_another_container_are_identical(port, reference):
         assert not comparison.not_compared
 
 
+def test_named_values_are_matched_by_their_names():
+    assert compared(NAMED[::-1], NAMED).verdict == "equivalent"
+
+
 def test_fields_that_one_side_lacks_are_listed():
     comparison = compared(
         {"a": 1, "n": {"x": 1}, "own": 0}, {"a": 1, "b": 2, "n": {"x": 1, "y": 2}}
     )
-    assert comparison.passed
+    assert comparison.verdict == "incomplete"
     assert set(comparison.not_compared) == {"b", "n.y", "own"}
 
 
@@ -118,7 +121,7 @@ def test_mapped_field_is_compared_and_required():
 
 def test_a_bare_vector_is_a_partition_only_if_declared():
     port, reference = [2, 2, 1], np.array([1, 1, 2])
-    assert "declare it" in compared(port, reference).failures[0].cause
+    assert "declare a partition" in compared(port, reference).failures[0].cause
     assert compared(port, reference, {"value": "partition"}).verdict == "equivalent"
 
 
@@ -146,7 +149,7 @@ def test_fits_of_other_rows_differ():
     )
 
 
-@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2)), min_size=1, max_size=6))
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 3)), min_size=1, max_size=6))
 def test_partitions_pass_exactly_when_they_group_the_same_pairs(rows):
     a, b = np.array(rows).T
     same_pairs = ((a[:, None] == a) == (b[:, None] == b)).all()
@@ -172,7 +175,7 @@ def test_a_tree_names_its_first_other_merge_and_the_tie():
     assert tied.detail == "merge 1 joins rows {2} and {3}, and R's joins rows {1} and {2}"
     assert tied.tie.startswith("A tie lies there")
     apart = compared(tree([[-2, -3], [-1, 1]], [1.5, 2]), reference, {"merge": "tree"})
-    assert apart.failures[0].tie.startswith("No tie")
+    assert not apart.failures[0].tie
 
 
 @given(st.integers(3, 2000))

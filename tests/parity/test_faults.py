@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import rankdata
 
 import omiparity as op
-from omiparity.parity.cases import BATTERY
+from omiparity.parity.battery import BATTERY
 from tests.parity import faults as f
 
 pytestmark = pytest.mark.live_r

@@ -20,6 +20,8 @@ def forgets_on_missing_values(x):
 
 
 def check(port, reference="stats::t.test", x=SAMPLE, **options):
+    rest = ("parameter", "conf.int", "estimate", "null.value", "stderr")
+    options.setdefault("fields", dict.fromkeys(rest, op.ignore("not ported")))
     return op.check_port(
         port, reference, x, isolate=False, shrink=False, **{"battery": False} | options
     )
@@ -34,10 +36,11 @@ def test_scipys_name_for_a_pvalue_is_compared():
 
 @pytest.mark.live_r
 def test_none_and_dropped_fields_do_not_pass():
-    assert not check(lambda x: t_test(x) | {"parameter": None})
-    assert list(check(forgets_on_missing_values, battery=["missing values"]).failures) == [
-        "missing values"
-    ]
+    fields = {"*": op.ignore("not ported"), "parameter": op.close()}
+    assert check(forgets_on_missing_values, fields=fields)
+    assert not check(lambda x: t_test(x) | {"parameter": None}, fields=fields)
+    forgetful = check(forgets_on_missing_values, battery=["missing values"], fields=fields)
+    assert list(forgetful.failures) == ["missing values"]
     x = SAMPLE.reshape(3, 2)
     assert not check(lambda x: {"center": x.mean(0)}, "stats::prcomp", x, shapes={"x": "embedding"})
 

@@ -6,6 +6,7 @@ import pytest
 
 import omiparity as op
 from omiparity.parity.recordings import RecordingError
+from omiparity.parity.stored_values import unpacked
 from tests.parity import faults
 from tests.support import blobs
 
@@ -31,7 +32,7 @@ def check(tmp_path, monkeypatch):
 
 
 def sums(x, by=1):
-    return {"sums": x.sum(axis=1) * by}
+    return {"sums": x.sum(axis=1) * by, "first": x[0, 0]}
 
 
 @pytest.mark.parametrize("port", [faults.hclust, faults.last_tie_first, faults.answers_anything])
@@ -49,10 +50,11 @@ def test_recording_is_plain_and_complete(check, tmp_path):
     (path,) = (tmp_path / "kept").iterdir()
     recording = json.loads(path.read_text())
     (case,) = recording["cases"]
-    assert (recording["version"], case["params"], case["seeds"]) == (1, {"by": 2.5}, [7])
-    assert "rowSums" in recording["code"]["f.R"]
+    assert (recording["version"], case["seeds"]) == (2, [7])
+    assert "rowSums" in recording["code"]
     assert recording["versions"]["R"].startswith("4.")
-    assert 0 < case["movement"]["sums"] < 1e-14
+    assert recording["platform"].count("-") >= 2
+    assert 0 < unpacked(case["rounding"]["sums"]).max() < 1e-13
     assert str(tmp_path) not in path.read_text()
 
 
@@ -60,8 +62,9 @@ def test_another_processor_replays_the_recorded_bits(check):
     def port(x, by):
         return {"first": x[0, 0] if by == 0.3 else np.nan}
 
-    check(port, record=True, by=0.3)
-    assert check(port, np.nextafter(X, np.inf), by=0.1 + 0.2).verdict == "identical"
+    fields = {"sums": op.ignore("not ported")}
+    check(port, record=True, by=0.3, fields=fields)
+    assert check(port, np.nextafter(X, np.inf), by=0.1 + 0.2, fields=fields).verdict == "identical"
 
 
 @pytest.mark.parametrize(
@@ -87,8 +90,8 @@ def test_changed_code_and_damage_fail(check, tmp_path):
     (tmp_path / "f.R").write_text("f <- function(x) 0\n")
     with pytest.raises(RecordingError, match="the R code has changed"):
         check(sums)
-    path.write_text(path.read_text().replace('"version": 1', '"version": 2'))
-    with pytest.raises(RecordingError, match="version 2"):
+    path.write_text(path.read_text().replace('"version": 2', '"version": 3'))
+    with pytest.raises(RecordingError, match="version 3"):
         check(sums)
     path.write_text(path.read_text()[:200])
     with pytest.raises(RecordingError, match="damaged"):
@@ -100,7 +103,7 @@ def test_a_change_in_a_sourced_file_fails(check, tmp_path):
     files = {
         "other.R": "g <- function(x) 1",
         "f.R": 'if (!exists("f_sums")) source("lib/a.R", chdir = TRUE)\nf <- function(x) f_sums(x)',
-        "lib/a.R": 'source("b.R")\nf_sums <- function(x) list(sums = rowSums(x) * f_by)',
+        "lib/a.R": 'source("b.R")\nf_sums=\\(x) list(sums = rowSums(x)*f_by, first = x[1])',
         "lib/b.R": "f_by <- 1\n",
     }
     for name, text in files.items():
@@ -110,19 +113,16 @@ def test_a_change_in_a_sourced_file_fails(check, tmp_path):
     check(sums, record=True)
     (path,) = (tmp_path / "kept").iterdir()
     recording = json.loads(path.read_text())
-    assert list(recording["sourced"]) == ["lib/a.R", "lib/b.R"]
+    assert list(recording["files"]) == ["../lib/a.R", "../lib/b.R"]
     (tmp_path / "lib/b.R").write_bytes(b"f_by <- 1\r\n")
     assert check(sums).passed
     (tmp_path / "lib/b.R").write_text("f_by <- 2\n")
-    with pytest.raises(RecordingError, match=r"lib/b\.R, which the R code sources, has changed"):
+    with pytest.raises(RecordingError, match=r"lib/b\.R, which the R code reads, has changed"):
         check(sums)
     assert not check(sums, record=True, shrink=False).passed
     (tmp_path / "lib/b.R").unlink()
     with pytest.raises(RecordingError, match="is absent"):
         check(sums)
-    del recording["sourced"]  # as version 0.1.0 wrote it
-    path.write_text(json.dumps(recording))
-    assert "Record it anew" in check(sums).cases["your data"].note
 
 
 def test_large_cohort_is_recorded_by_hashes_and_recipe(check, tmp_path):
@@ -133,7 +133,7 @@ def test_large_cohort_is_recorded_by_hashes_and_recipe(check, tmp_path):
     x = blobs(30, 2000)
     check(sums, cohort(x), record=True)
     (path,) = (tmp_path / "kept").iterdir()
-    stored = json.loads(path.read_text())["cases"][0]["input"]
+    stored = json.loads(path.read_text())["cases"][0]
     assert (stored["sources"], stored["recipe"]) == (["ab"], ["log"])
     assert path.stat().st_size < 10_000
     nudged = check(sums, cohort(np.nextafter(x, 0)))

@@ -1,0 +1,78 @@
+"""The lines that a user can paste to pair or ignore the fields that have no partner."""
+
+import json
+import shlex
+from collections.abc import Iterable
+from enum import Enum, auto
+from textwrap import fill
+
+from omiparity.parity.comparison import Comparison
+
+_REASON = "why"
+_MOST_FIELDS = 40
+
+
+class Syntax(Enum):
+    PYTHON = auto()
+    COMMAND_LINE = auto()
+    STUDY = auto()
+
+
+def paste_lines(cases: Iterable[Comparison], syntax: Syntax) -> list[str]:
+    """Nothing if all data were paired."""
+    cases = list(cases)
+    names = {ours: theirs for case in cases for ours, theirs in case.suggested_names.items()}
+    unpaired = dict.fromkeys(path for case in cases for path in (*case.only_r, *case.only_port))
+    ignored = [path for path in unpaired if path not in (*names, *names.values())]
+    if not unpaired:
+        return []
+    lines = ['Return what is missing from the port, or add this, with your reason for each "why":']
+    if not ignored:
+        lines = ["To pair the fields, add:"]
+    lines += _WRITERS[syntax](names, ignored[:_MOST_FIELDS])
+    if len(ignored) > _MOST_FIELDS:
+        lines.append(
+            f"{len(ignored) - _MOST_FIELDS} more follow. In a path, * stands for any text."
+        )
+    return lines
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)  # Python and TOML read the same escapes
+
+
+def _wrapped(start: str, items: list[str], separator: str, end: str) -> list[str]:
+    """Breaks fall only between items."""
+    if not items:
+        return []
+    text = separator.join(item.replace(" ", "\0") for item in items)
+    filled = fill(
+        start + text + end,
+        96,
+        initial_indent=" " * 4,
+        subsequent_indent=" " * 8,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return filled.replace("\0", " ").splitlines()
+
+
+def _python(names: dict[str, str], ignored: list[str]) -> list[str]:
+    pairs = [f"{_quoted(ours)}: {_quoted(theirs)}" for ours, theirs in names.items()]
+    rules = [f"{_quoted(path)}: op.ignore({_quoted(_REASON)})" for path in ignored]
+    return _wrapped("names={", pairs, ", ", "},") + _wrapped("fields={", rules, ", ", "},")
+
+
+def _command_line(names: dict[str, str], ignored: list[str]) -> list[str]:
+    options = [f"--name {shlex.quote(f'{ours}={theirs}')}" for ours, theirs in names.items()]
+    options += [f"--ignore {shlex.quote(f'{path}={_REASON}')}" for path in ignored]
+    *first, last = _wrapped("", options, " ", "")
+    return [*(f"{line} \\" for line in first), last]
+
+
+def _study(names: dict[str, str], ignored: list[str]) -> list[str]:
+    lines = [f"    names.{_quoted(ours)} = {_quoted(theirs)}" for ours, theirs in names.items()]
+    return lines + [f"    fields.{_quoted(path)}.ignore = {_quoted(_REASON)}" for path in ignored]
+
+
+_WRITERS = {Syntax.PYTHON: _python, Syntax.COMMAND_LINE: _command_line, Syntax.STUDY: _study}

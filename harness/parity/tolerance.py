@@ -1,0 +1,85 @@
+"""How far each element may lie from R's. docs/verdicts.md explains the rule."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omiparity.core.arrays import Floats
+from omiparity.parity.values import largest
+
+TIMES_ROUNDING = 100  # another correct algorithm rounds this much more than R, at most
+_AT_ZERO = 1e-14  # of the field's scale, where R gives exactly 0
+_CANCELLATION = 1e-12  # of a column's scale, where R's rounding was not measured
+_STEP_BELOW_ONE = 2.0**-53
+_ROUNDING_OF_ONE = 8 * _STEP_BELOW_ONE
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The error that a field's elements may have.
+
+    Attributes
+    ----------
+    rtol, atol, outliers : float
+        As in ``op.close``.
+    for_integers : bool
+        Whether it applies to R's integers too, which otherwise must be equal.
+    rounding : ndarray or None
+        How far each element of R's moves when the input changes in its last bit.
+    estimate_rounding : bool
+        Whether that cannot be measured, and is to be estimated from the values.
+    all_digits : bool
+        Whether small values are never noise, as with p-values.
+    by_column : bool
+        Whether errors are relative to the column's largest value, as for axes that were turned.
+    cancels : bool
+        Whether small values come from cancellation whatever their signs, as eigenvalues do.
+    input_scale : float
+        The largest magnitude in the input.
+    """
+
+    rtol: float = 0.0
+    atol: float = 0.0
+    outliers: float = 0.0
+    for_integers: bool = False
+    rounding: Floats | None = None
+    estimate_rounding: bool = False
+    all_digits: bool = False
+    by_column: bool = False
+    cancels: bool = False
+    input_scale: float = 0.0
+
+    def magnitudes(self, theirs: Floats) -> Floats:
+        """What each element's error is relative to."""
+        return _column_scales(theirs) if self.by_column else np.abs(theirs)
+
+    def noise(self, ours: Floats, theirs: Floats) -> Floats:
+        """The error of each element that rounding alone explains."""
+        noise = np.zeros(theirs.shape)
+        measured = self.rounding is not None and self.rounding.shape == theirs.shape
+        if measured and self.rounding is not None:
+            noise += TIMES_ROUNDING * self.rounding
+        if _is_one_minus(theirs):
+            noise += _ROUNDING_OF_ONE
+        if self.all_digits:
+            return noise
+        noise += (theirs == 0) * (_AT_ZERO * (largest(theirs) or min(self.input_scale, 1.0)))
+        if self.estimate_rounding and not (measured and np.any(self.rounding)):
+            # Among values of one sign, a tiny one is more likely a small probability than noise.
+            both = np.concatenate([ours, theirs])
+            signed = (both < 0).any(axis=0) & (both > 0).any(axis=0)
+            noise += (signed | self.cancels) * _CANCELLATION * _column_scales(theirs)
+        return noise
+
+
+def _is_one_minus(values: Floats) -> bool:
+    """Whether R itself computed 1 − p, as its small values show by having lost their digits."""
+    finite = values[np.isfinite(values)]
+    if not ((finite > 0) & (finite < 1e-6)).any() or finite.min() < 0 or finite.max() > 1:
+        return False
+    return not (finite % _STEP_BELOW_ONE).any()
+
+
+def _column_scales(values: Floats) -> Floats:
+    scales = np.abs(values).max(axis=0, initial=0.0, where=np.isfinite(values))
+    return np.broadcast_to(scales, values.shape)

@@ -1,0 +1,153 @@
+"""Runs the port on the cases that R has answered, and judges each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from omiparity.adapters.spec import R_INTEGER_MAX
+from omiparity.core.errors import TimeLimitError, WorkerError, listing
+from omiparity.core.fit import Fit
+from omiparity.core.verdict import Verdict
+from omiparity.parity import shrinking
+from omiparity.parity.case import Case, Origin
+from omiparity.parity.comparison import Comparison, compare_fits
+from omiparity.parity.conclusions import conclusions
+from omiparity.parity.distribution import compare_distributions
+from omiparity.parity.example import Example
+from omiparity.parity.judging import Outcome, judge, rules_for
+from omiparity.parity.random_starts import OTHER_SEEDS, with_random_starts
+from omiparity.parity.rules import Rules
+from omiparity.parity.scripts import script_for
+from omiparity.parity.sensitivity import ROUNDS, WHOLE_NUMBER_ROUNDS
+from omiparity.parity.sides import Answered, Port, Reference
+from omiparity.parity.sources import Source, is_bad_input
+
+MOST_RERUNS = ROUNDS + WHOLE_NUMBER_ROUNDS + OTHER_SEEDS  # of the reference, to judge one case
+_FEWEST_ALIKE = 3  # generated cases with one answer, which show that x does not matter
+
+
+def judge_answered(
+    ours: Outcome, answered: Answered, source: Source, rules: Rules, *, try_seeds: bool = True
+) -> Comparison:
+    """Judge the port's outcome. With `try_seeds`, live R shows whether its starts matter."""
+    case, theirs, live = answered.case, answered.first, source.live
+    comparison = judge(ours, theirs, case, rules, source.sensitivities(answered))
+    if isinstance(ours, Fit) and isinstance(theirs, Fit):
+        with_seed = (lambda seed: live.outcome(case, seed)) if live and try_seeds else None
+        comparison = with_random_starts(comparison, ours, theirs, rules_for(case, rules), with_seed)
+    return comparison.with_note(answered.note)
+
+
+def unchecked_arguments(source: Source, rules: Rules) -> Iterator[str]:
+    """Arguments that do not reach R's computation, so that the check says nothing of them."""
+    fits = [(one.case, one.first) for one in source.answers if isinstance(one.first, Fit)]
+    given = dict.fromkeys(name for _, fit in fits for name in fit.unused)
+    # An argument counts as used if any case that has it does use it.
+    unused = [
+        name
+        for name in given
+        if all(name in fit.unused for case, fit in fits if name in case.params or name == "x")
+    ]
+    if unused:
+        yield (
+            f"R does not use {listing(map(repr, unused))}, so the check says nothing of "
+            "that. Use R's name for it, or set it in the port alone."
+        )
+    generated = [fit for case, fit in fits if case.origin is Origin.GENERATED]
+    if len(generated) >= _FEWEST_ALIKE and "x" not in unused:
+        for_r = rules.for_r_alone()
+        answers = [replace(fit, ids=None, next_runif=None) for fit in generated]
+        others = (compare_fits(one, answers[0], for_r).verdict for one in answers[1:])
+        if all(verdict is Verdict.IDENTICAL for verdict in others):
+            yield (
+                f"R gives one answer to all {len(generated)} generated cases, so they check "
+                "nothing. If x is a dummy, leave it out and give the data with args=."
+            )
+
+
+@dataclass
+class Trial:
+    """Gathers the findings of one check, over one or several Rs.
+
+    Attributes
+    ----------
+    case_names : dict of str to str
+        The case behind each key of `cases`.
+    """
+
+    port: Port
+    rules: Rules
+    shrink: bool
+    cases: dict[str, Comparison] = field(default_factory=dict)
+    case_names: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    example: Example | None = None
+    conclusions: tuple[str, ...] = ()
+    _timed_out: bool = False
+    _has_failed: bool = False
+
+    def judge_all(self, source: Source, suffix: str) -> None:
+        for answered in source.answers:
+            case, theirs = answered.case, answered.first
+            key = case.name + suffix
+            if self._timed_out:
+                self.skipped[key] = "The port ran out of time on an earlier case."
+            elif is_bad_input(theirs) or (isinstance(theirs, WorkerError) and not case.is_users):
+                self.skipped[key] = f"The reference has no answer: {theirs}"
+            else:
+                many = len(case.seeds) > 1
+                self.cases[key] = (
+                    self._judge_many(answered) if many else self._judge(answered, source)
+                )
+                self.case_names[key] = case.name
+        self.skipped |= {name + suffix: why for name, why in source.absent.items()}
+
+    def _outcome(self, case: Case, seed: int) -> Outcome:
+        outcome = self.port.outcome(case, seed)
+        self._timed_out |= isinstance(outcome, TimeLimitError)
+        return outcome
+
+    def _judge_many(self, answered: Answered) -> Comparison:
+        case, outcomes = answered.case, []
+        # Other seeds than R's, so that the two samples are independent.
+        for seed in case.seeds:
+            outcomes.append(self._outcome(case, (seed + len(case.seeds)) % R_INTEGER_MAX))
+            if not isinstance(outcomes[-1], Fit | ValueError):
+                break
+        return compare_distributions(outcomes, answered.outcomes, rules_for(case, self.rules))
+
+    def _judge(self, answered: Answered, source: Source) -> Comparison:
+        case, theirs = answered.case, answered.first
+        ours = self._outcome(case, case.seeds[0])
+        comparison = judge_answered(
+            ours, answered, source, self.rules, try_seeds=not self._has_failed
+        )
+        self._has_failed |= not comparison.passed
+        if not comparison.passed and case.dataset and not self.conclusions:
+            self.conclusions = conclusions(case, ours, theirs, rules_for(case, self.rules))
+        worth_it = self.shrink and comparison.verdict is Verdict.DIFFERENT and not self._timed_out
+        if worth_it and source.live and self.example is None:
+            self.example = self._shrunk(answered, comparison, source.live)
+        return comparison
+
+    def _shrunk(self, answered: Answered, failure: Comparison, live: Reference) -> Example:
+        case, warnings = answered.case, set(_warnings_of(answered.first))
+
+        def judged(smaller: Case, *, measured: bool = False) -> Comparison | None:
+            answer = live.answer(smaller)
+            # A new warning, such as a fit that does not converge, means another problem.
+            if is_bad_input(answer.first) or not warnings.issuperset(_warnings_of(answer.first)):
+                return None
+            ours = self.port.outcome(smaller, case.seeds[0])
+            rounds = live.sensitivities(answer) if measured else ()
+            return judge(ours, answer.first, smaller, self.rules, rounds)
+
+        small = shrinking.shrink(case, failure, judged)
+        confirmed = judged(small, measured=True) if small is not case else None
+        if confirmed is not None and confirmed.verdict is Verdict.DIFFERENT:
+            case, failure = small, confirmed
+        scripts = (script_for(side.method, case) for side in (live, self.port))
+        return Example(case, failure, *scripts)
+
+
+def _warnings_of(outcome: Outcome) -> tuple[str, ...]:
+    return outcome.warnings if isinstance(outcome, Fit) else ()
