@@ -1,8 +1,8 @@
-"""What one cell or one column name means."""
+"""What one cell means."""
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from functools import cached_property
 from math import nan
@@ -24,23 +24,6 @@ _FRACTION = re.compile(r"[-+−]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
 _THOUSANDS_OR_FRACTION = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _FRACTIONS = (float, np.floating)
 _SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
-_ID_WORDS = frozenset(
-    """id ids identifier sample samples patient patients subject case participant donor barcode
-    name names rownames gene genes symbol probe probeset feature accession orf mirna sampleid
-    patientid subjectid caseid geneid probeid pid""".split()  # noqa: SIM905
-)
-_ID_QUALIFIERS = frozenset("bcr submitter hugo entrez ensembl geo ref set row no".split())  # noqa: SIM905
-
-
-def words(name: str) -> list[str]:
-    """The lower-case words of a column name, split at punctuation and in camel case."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
-
-
-def is_id_name(name: str) -> bool:
-    """Whether a column of this name holds identifiers, as ``PATIENT_ID`` does."""
-    found = set(words(name))
-    return bool(found & _ID_WORDS) and found <= _ID_WORDS | _ID_QUALIFIERS
 
 
 def looks_numeric(cell: str) -> bool:
@@ -89,10 +72,6 @@ class Notation:
             return nan if is_missing(cell) else None
         return nan if float(cell) in self.codes else float(cell)
 
-    def each_number(self, cells: Sequence[str]) -> list[float | None]:
-        found = {cell: self.number(cell) for cell in set(cells)}
-        return [found[cell] for cell in cells]
-
     def numbers(self, cells: Spans) -> Floats | None:
         """Quickly parse many cells. None means that `number` must decide each."""
         bounds = cells.bounds.reshape(-1, 2)
@@ -118,14 +97,17 @@ class Notation:
         has_comma = self.decimal == "," and isinstance(value, _FRACTIONS)
         return as_text(value).replace(".", ",") if has_comma else as_text(value)
 
-    def remedy(self, cell: str) -> str:
-        """What to set so that `cell`, which is not a number, can be read."""
-        if re.fullmatch(r"[-+−]?[0-9][0-9.,'\s]*", cell):
-            return (
-                f"The decimal mark was taken to be {self.decimal!r}. If the file writes numbers "
-                "another way, set decimal and thousands."
-            )
-        return f"If it stands for a missing value, set missing = [{cell[:40]!r}]."
+    def others_that_read(self, cells: Sequence[str]) -> list["Notation"]:
+        """The notations in which all of `cells` are numbers, those with this decimal mark first."""
+        other = "." if self.decimal == "," else ","
+        marks = [(self.decimal, mark) for mark in (other, " ", "'")]
+        marks += [(other, mark) for mark in (None, self.decimal, " ", "'")]
+        found: dict[str, Notation] = {}
+        for decimal, thousands in marks:
+            notation = replace(self, decimal=decimal, thousands=thousands)
+            if None not in map(notation.number, cells):
+                found.setdefault(decimal, notation)
+        return list(found.values())
 
     @cached_property
     def _grouped(self) -> re.Pattern[str]:

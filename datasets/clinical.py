@@ -1,122 +1,204 @@
 """Clinical variables and labels: columns that may hold numbers or text."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omiparity.core.errors import InputError, listing, unknown_name
-from omiparity.datasets.cells import words
-from omiparity.datasets.errors import choose
-from omiparity.datasets.identifiers import left_out, one_row_each
-from omiparity.datasets.missing import is_missing
-from omiparity.datasets.settings import ClinicalReading, LabelReading
+from omiparity.core.errors import InputError, listing
+from omiparity.datasets.columns import matching
+from omiparity.datasets.errors import Answer, Problems, ReadError, choose
+from omiparity.datasets.identifiers import is_named, left_out, one_row_each
+from omiparity.datasets.names import Name
+from omiparity.datasets.settings import ClinicalReading, LabelReading, Reading
+from omiparity.datasets.strays import stray_words
 from omiparity.datasets.table import Table
+from omiparity.datasets.texts import Codes, Mask
 
-_LABEL_WORDS = frozenset(
-    ["cluster", "clusters", "label", "labels", "class", "classes", "subtype", "group"]
-)
 _MEASUREMENT = re.compile(r"[-+−]?(\d+|\d{1,3}([.,'\s]\d{3})+|(?=[.,]\d))([.,]\d+)?([eE][-+]?\d+)?")
-_CODE = re.compile(r"0\d+")
+_CODE = r"^0\d+$"
+_SUBDIVISION = re.compile(r"(\d{1,2})[^\W\d_]\S*")
+_PREFERRED = re.compile(r"true|yes|primary.*|baseline|tumou?r|diagnosis", re.I)
 _MOSTLY = 0.8
 _FEWEST_MEASUREMENTS = 5
-
-
-def known_cells(table: Table, column: str) -> list[str]:
-    """A column as text, with an empty string for each way to write a missing value."""
-    if column not in table.frame.columns:
-        raise unknown_name("column", column, table.frame.columns)
-    cells = table.cells(column)
-    missing = table.notation.missing.union(filter(is_missing, set(cells)))
-    return ["" if cell in missing else cell for cell in cells]
+_MOST_CATEGORIES = 20
 
 
 def extract_clinical(table: Table, reading: ClinicalReading) -> None:
     """Type each column, and leave one row for each sample."""
     with table.naming():
-        names = [name for name in reading.columns or table.frame.columns if name]
-        if "" in table.frame.columns and not reading.columns:
-            table.notes.append("columns without a name set aside")
-        for name in set(reading.text_columns) - set(table.frame.columns):
-            raise unknown_name("column", name, table.frame.columns)
-        columns = {name: _typed(table, name, name in reading.text_columns) for name in names}
-        frame = pd.DataFrame(columns, index=table.frame.index)
-        table.notes.append(f"{len(frame):,} rows, {len(names):,} variables")
-        table.frame, notes = one_row_each(frame, reading)
-        table.notes += notes
+        keep_primary_diagnoses(table, reading)
+        cells = table.cells
+        if reading.columns:
+            wanted = matching(cells.names, reading.columns)
+        else:
+            wanted = {j: name for j, name in enumerate(cells.names) if name}
+            if len(wanted) < len(cells.names):
+                table.notes.append("columns without a name set aside")
+        problems = Problems()
+        for name, count in Counter(cells.names[j] for j in wanted).items():
+            if count > 1:
+                with problems.gathered():
+                    cells.position(name)
+        as_text = matching(cells.names, reading.text_columns)
+        texts, columns = cells.texts, {}
+        has_words = texts.is_word[cells.codes].any(axis=0)
+        has_codes = texts.matching(_CODE)[cells.codes].any(axis=0)
+        for j, name in wanted.items():
+            codes, is_factor = cells.codes[:, j], name in cells.factors
+            if j in as_text or (has_codes[j] and not has_words[j]):
+                columns[name] = _as_column(table, codes)
+            elif has_words[j] or is_factor:
+                distinct = pd.unique(codes)
+                if not is_factor:
+                    try:
+                        _require_categories(table, cells.names[j], codes, distinct)
+                    except ReadError as error:
+                        problems.questions += error.questions
+                columns[name] = _as_column(table, _in_one_case(table, name, codes, distinct))
+            else:
+                columns[name] = texts.numbers[codes]
+        problems.raise_any()
+        frame = pd.DataFrame(columns, index=table.frame.index, copy=False)
+        table.notes.append(f"{len(frame):,} rows, {len(columns):,} variables")
+        one_row_for_each(table, frame, reading)
 
 
-def _typed(table: Table, name: str, is_text: bool) -> Any:
-    cells = known_cells(table, name)
-    if is_text:
-        return _as_column(cells)
-    if isinstance(table.frame[name].dtype, pd.CategoricalDtype):
-        return _as_column(_in_one_case(table, name, cells))
-    numbers = table.notation.each_number(cells)
-    if None not in numbers:
-        return _as_column(cells) if _has_codes(cells) else np.array(numbers, dtype=np.float64)
-    # A measurement with a stray word would otherwise be tested as so many categories.
-    distinct = set(cells) - {""}
-    n_numeric = sum(bool(_MEASUREMENT.fullmatch(cell)) for cell in distinct)
-    if n_numeric >= max(_FEWEST_MEASUREMENTS, _MOSTLY * len(distinct)):
-        row = numbers.index(None)
-        raise InputError(
-            f"{table.place(row, name)}: {cells[row]!r} is not a number, in a column of numbers. "
-            f"{table.notation.remedy(cells[row])} If the column holds categories, set "
-            f"text_columns = [{name!r}]."
-        )
-    return _as_column(_in_one_case(table, name, cells))
+def _require_categories(table: Table, name: str, codes: Codes, distinct: Codes) -> None:
+    """A measurement with a stray word would otherwise be tested as so many categories."""
+    texts = table.cells.texts
+    if len(distinct) < _FEWEST_MEASUREMENTS:
+        return
+    values = texts.strings[distinct[~texts.is_missing[distinct]]].tolist()
+    numbers = list(filter(_MEASUREMENT.fullmatch, values))
+    if len(numbers) < max(_FEWEST_MEASUREMENTS, _MOSTLY * len(values)):
+        return
+    strays = texts.strings[distinct[texts.is_word[distinct]]].tolist()
+    divided = Counter(found[1] for one in strays if (found := _SUBDIVISION.fullmatch(one)))
+    are_codes = all(one.isdigit() and int(one) <= _MOST_CATEGORIES for one in numbers)
+    are_codes &= divided.total() == len(strays)
+    if are_codes and not set(divided) & set(numbers) and _are_consecutive([*numbers, *divided]):
+        return  # 4ER+ and 4ER- take the place of 4
+    row = int(np.argmax(texts.is_word[codes]))
+    text = f"{table.place(row, name)}: {strays[0]!r} is not a number, in a column of numbers."
+    question = stray_words(text, texts, codes)
+    answers = [*question.answers]
+    answers.insert(
+        0 if are_codes else len(answers),
+        Answer("the column holds categories", {"text_columns": [name]}),
+    )
+    raise ReadError(replace(question, answers=tuple(answers)))
 
 
-def _as_column(cells: list[str]) -> Any:
-    return pd.array([cell or None for cell in cells], dtype="str")
+def _are_consecutive(codes: list[str]) -> bool:
+    numbers = set(map(int, codes))
+    return max(numbers) - min(numbers) + 1 == len(numbers)
 
 
-def _has_codes(cells: list[str]) -> bool:
-    return any(map(_CODE.fullmatch, set(cells)))
+def _as_column(table: Table, codes: Codes) -> Any:
+    return table.cells.texts.known.take(codes)
 
 
-def _in_one_case(table: Table, name: str, cells: list[str]) -> list[str]:
+def _in_one_case(table: Table, name: str, codes: Codes, distinct: Codes) -> Codes:
     """Make one category of ``Male`` and ``male``. Short codes, such as ``Aa``, stay apart."""
-    first: dict[str, str] = {}
-    merged = [first.setdefault(cell.casefold(), cell) if len(cell) > 2 else cell for cell in cells]
-    if respelled := sorted(set(cells) - set(merged)):
-        table.notes.append(f"in {name!r}, {listing(respelled)} merged with another letter case")
-    return merged
+    texts = table.cells.texts
+    first: dict[str, int] = {}
+    merged = {}
+    for code, text in zip(distinct.tolist(), texts.strings[distinct].tolist(), strict=True):
+        is_first = len(text) <= 2 or first.setdefault(text.casefold(), code) == code
+        if not is_first and not texts.is_missing[code]:
+            merged[code] = first[text.casefold()]
+    if not merged:
+        return codes
+    respelled = sorted(texts.strings[list(merged)])
+    table.notes.append(f"in {name!r}, {listing(respelled)} merged with another letter case")
+    return np.array([merged.get(code, code) for code in codes.tolist()], np.int32)
 
 
 def extract_labels(table: Table, reading: LabelReading) -> None:
     """Leave one column of labels, whole numbers or text, and one row for each labelled sample."""
     with table.naming():
-        name = reading.column or _label_column(table.frame.columns.tolist())
-        cells = _in_one_case(table, name, known_cells(table, name))
-        frame = pd.DataFrame({name: cells}, index=table.frame.index)
-        table.notes.append(f"{len(frame):,} rows, labels from column {name!r}")
-        frame = without_missing(table, frame, frame[name].to_numpy() != "", "a label")
-        labels = frame[name].tolist()
-        numbers = table.notation.each_number(labels)
-        if all(n is not None and abs(n) < 2**53 and n % 1 == 0 for n in numbers) and not _has_codes(
-            labels
-        ):
-            frame = pd.DataFrame({name: np.array(numbers, dtype=np.int64)}, index=frame.index)
-        table.frame, notes = one_row_each(frame, reading)
-        table.notes += notes
+        keep_primary_diagnoses(table, reading)
+        texts = table.cells.texts
+        name = reading.column or _label_column(table.cells.names)
+        codes = table.cells.of(name)
+        codes = _in_one_case(table, name, codes, pd.unique(codes))
+        table.notes.append(f"{len(codes):,} rows, labels from column {name!r}")
+        known, numbers = ~texts.is_missing[codes], texts.numbers[codes]
+        are_whole = (abs(numbers[known]) < 2**53).all() and (numbers[known] % 1 == 0).all()
+        if are_whole and not texts.matching(_CODE)[codes].any():
+            labels = np.nan_to_num(numbers).astype(np.int64)
+        else:
+            labels = _as_column(table, codes)
+        frame = pd.DataFrame({name: labels}, index=table.frame.index)
+        one_row_for_each(table, without_missing(table, frame, known, "a label"), reading)
 
 
-def without_missing(table: Table, frame: pd.DataFrame, known: Any, what: str) -> pd.DataFrame:
+def _label_column(names: list[str]) -> str:
+    likely = names if len(names) == 1 else list(filter(Name.LABEL.fits, names))
+    if len(likely) != 1:
+        text = f"any of {listing(map(repr, likely or names), limit=20)} may hold the labels."
+        raise choose(text, "column", likely or names, "{} holds them")
+    return likely[0]
+
+
+def without_missing(table: Table, frame: pd.DataFrame, known: Mask, what: str) -> pd.DataFrame:
     """Keep the `known` rows, and note the samples that this leaves without a row."""
+    if known.all():
+        return frame
     if not known.any():
         raise InputError(f"no sample has {what}.")
     lost = frame.index[~known].difference(frame.index[known], sort=False)
     table.notes += left_out(f"for want of {what}", lost.tolist())
-    return frame if known.all() else frame[known]
+    return frame[known]
 
 
-def _label_column(names: list[str]) -> str:
-    likely = names if len(names) == 1 else [n for n in names if _LABEL_WORDS & set(words(n))]
-    if len(likely) != 1:
-        options = listing(map(repr, likely or names), limit=20)
-        text = f"any of {options} may hold the labels."
-        raise choose(text, "column", likely or names, "{} holds them")
-    return likely[0]
+def keep_primary_diagnoses(table: Table, reading: Reading) -> None:
+    """The GDC gives each of a patient's diagnoses rows, and marks that of the study's disease."""
+    flags = list(filter(Name.PRIMARY_DIAGNOSIS.fits, table.cells.names))
+    if not flags or flags[0] in reading.where or not is_named(index := table.frame.index):
+        return
+    is_primary = table.cells.texts.matching("^true$")[table.cells.of(flags[0])]
+    wanted = is_primary | ~index.isin(index[is_primary])
+    if not wanted.all():
+        table.notes.append(f"{np.sum(~wanted):,} rows of other diagnoses than the primary left out")
+        table.keep_rows(wanted)
+
+
+def one_row_for_each(
+    table: Table, frame: pd.DataFrame, reading: Reading, *, about_patients: bool = False
+) -> None:
+    """Make `frame`, which was extracted from the table's cells, its result."""
+    remedies = partial(_remedies, table, frame.columns.tolist())
+    result, notes = one_row_each(frame, reading, about_patients=about_patients, remedies=remedies)
+    table.frame = result
+    table.notes += notes
+
+
+def _remedies(table: Table, extracted: list[str], differing: list[str]) -> Iterator[Answer]:
+    """What the table itself offers against repeats that disagree in the `differing` columns."""
+    cells, index = table.cells, table.frame.index
+    n_samples = index.nunique()
+    for j, name in enumerate(cells.names):
+        codes = cells.codes[:, j]
+        if len(distinct := np.unique(codes)) > _MOST_CATEGORIES:
+            continue
+        for code in distinct.tolist():
+            if _PREFERRED.fullmatch(value := cells.texts.strings[code]):
+                chosen = index[codes == code]
+                if chosen.is_unique and len(chosen) >= _MOSTLY * n_samples:
+                    yield Answer(f"only rows with {value!r} are wanted", {"where": {name: [value]}})
+    if 2 * n_samples <= len(index) and not Name.IDENTIFIER.fits(cells.columns.id_name):
+        for j, name in enumerate(cells.names):
+            codes = cells.codes[:, j]
+            may_name = cells.texts.is_word[codes].all() or Name.MAY_BE_IDENTIFIER.fits(name)
+            if may_name and len(np.unique(codes)) == len(index):
+                yield Answer(f"{name!r} identifies the samples", {"id_column": name})
+    if len(extracted) > 2 and 2 * len(differing) <= len(extracted):
+        label = "those columns describe a row, and not a sample"
+        yield Answer(label, {"drop_columns": differing})

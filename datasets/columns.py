@@ -1,44 +1,75 @@
-"""Which column holds the identifiers, and which hold data."""
+"""Which column holds the identifiers, which hold data, and which rows are wanted."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
 from omiparity.core.errors import InputError, listing, unknown_name
-from omiparity.datasets.cells import is_id_name, looks_numeric, words
-from omiparity.datasets.errors import Answer, ask
+from omiparity.datasets.cells import as_text, looks_numeric
+from omiparity.datasets.errors import Answer, ask, choose
 from omiparity.datasets.identifiers import is_barcode
 from omiparity.datasets.missing import is_missing
-from omiparity.datasets.settings import Reading
+from omiparity.datasets.names import Name
+from omiparity.datasets.settings import MatrixReading, Reading
 
 # Gives the first cells of the column at a position.
 Peek = Callable[[int], Sequence[str]]
 
-_COUNTER_NAMES = frozenset(["", "unnamed 0", "x", "1", "index", "row", "no", "nr"])
-# What cBioPortal, GISTIC, GCT, featureCounts and Cluster 3.0 put between identifiers and values.
-_ANNOTATION = re.compile(
-    r"(entrez|locus|gene|ensembl|transcript) ?(gene )?ids?( s)?|(gene |hugo )?(symbol|name)|entrez"
-    r"|description|cytoband|chr|chrom|chromosome|start|end|strand|length|gweight|gene (bio)?type"
-)
 _SEARCHED = 200
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+_MAXQUANT_IDS = ("Protein IDs", "Majority protein IDs")
+_MAXQUANT_FLAGS = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
+_MAXQUANT_VALUES = ("LFQ intensity (*)", "Reporter intensity corrected (*)", "Intensity (*)")
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Rows are wanted if the column at `position` has one of the `values`."""
+
+    position: int
+    values: frozenset[str]
+
+    def holds(self, cell: str) -> bool:
+        return _comparable(cell) in self.values
+
+
+def _comparable(cell: str) -> str:
+    return "" if is_missing(cell) else cell.casefold().removesuffix(".0")
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Positions, from 0, of the identifiers and of the data."""
+    """Positions, from 0, of the identifiers and of the data, and the `names` of the data."""
 
     identifier: int | None
+    id_name: str
     kept: list[int]
+    names: list[str]
+    conditions: list[Condition]
     may_be_row_numbers: bool
+    rows_are_features: bool
+    are_samples: bool
     notes: list[str]
+
+    def in_settings(self) -> list[str | int]:
+        """How a setting names each column of data: by number, unless its name is its own."""
+        counts = Counter(self.names)
+        return [
+            name if name and counts[name] == 1 else j + 1
+            for j, name in zip(self.kept, self.names, strict=True)
+        ]
 
 
 def choose_columns(
     names: Sequence[str], peek: Peek, reading: Reading, *, numeric: bool, indexed: bool = False
 ) -> Columns:
     """Give each column its role. `indexed` says that the identifiers are held elsewhere."""
-    dropped = {position(names, column) for column in reading.drop_columns}
+    notes: list[str] = []
+    maxquant = _as_maxquant(names, reading, notes) if numeric else None
+    reading = maxquant or reading
+    dropped = matching(names, reading.drop_columns)
     kept = [j for j, name in enumerate(names) if j not in dropped and (name or any(peek(j)))]
     if not kept:
         raise InputError("there is no column of data.")
@@ -48,22 +79,62 @@ def choose_columns(
         identifier = position(names, reading.id_column)
     else:
         identifier = _identifier(names, peek, kept, numeric)
+    conditions = [
+        Condition(position(names, name), frozenset(_comparable(as_text(one)) for one in values))
+        for name, values in reading.where.items()
+    ]
     counted = kept[0] if not indexed and _is_counter(names[kept[0]], peek(kept[0])) else None
     unnamed_counter = counted if counted is not None and not names[counted] else None
     row_numbers = counted if identifier is not None else unnamed_counter
     kept = [j for j in kept if j not in (identifier, row_numbers)]
-    annotations = _annotations(names, peek, kept) if numeric else []
-    kept = kept[len(annotations) :]
+    renamed, annotations = {}, []
+    if isinstance(reading, MatrixReading) and reading.columns:
+        renamed = matching(names, reading.columns)
+        kept = [j for j in kept if j in renamed]
+    elif numeric:
+        annotations = _annotations(names, peek, kept)
+        flags = {condition.position for condition in conditions}
+        kept = [j for j in kept[len(annotations) :] if j not in flags]
     if not kept:
         raise InputError(
             f"there is no column of data beside {listing(map(repr, names))}. Set sep if the "
             "fields were not told apart, or id_column = false if there are no identifiers."
         )
-    notes = [f"annotation columns set aside: {listing(annotations)}"] if annotations else []
+    if annotations:
+        notes.append(f"annotation columns set aside: {listing(annotations)}")
     if identifier:
         notes.append(f"identifiers from column {names[identifier] or identifier + 1!r}")
+    if conditions:
+        notes.append(f"rows chosen by {listing(map(repr, reading.where))}")
     guessed = identifier is not None and identifier == counted and reading.id_column is None
-    return Columns(identifier, kept, guessed, notes)
+    id_name = "" if identifier is None else names[identifier]
+    return Columns(
+        identifier,
+        id_name,
+        kept,
+        [renamed.get(j, names[j]) for j in kept],
+        conditions,
+        may_be_row_numbers=guessed,
+        rows_are_features=any(map(Name.FEATURE.fits, [id_name, *annotations])),
+        are_samples=maxquant is not None,
+        notes=notes,
+    )
+
+
+def _as_maxquant(names: Sequence[str], reading: Reading, notes: list[str]) -> Reading | None:
+    """The settings for MaxQuant's ``proteinGroups.txt``, beneath those that were given."""
+    ids = [name for name in _MAXQUANT_IDS if name in names[:2]]
+    if not ids or not isinstance(reading, MatrixReading):
+        return None
+    held = [one for one in _MAXQUANT_VALUES if any(map(_pattern(one).fullmatch, names))]
+    if not held:
+        return None
+    flags = {name: ("",) for name in _MAXQUANT_FLAGS if name in names}
+    columns = reading.columns or held[:1]
+    notes.append(f"MaxQuant's {listing(map(repr, columns))}, in which 0 is not quantified")
+    identifier = ids[0] if reading.id_column is None else reading.id_column
+    fixed = {"id_column": identifier, "columns": columns, "where": flags | reading.where}
+    return reading.model_copy(update=fixed)
 
 
 def position(names: Sequence[str], column: int | str) -> int:
@@ -79,13 +150,31 @@ def position(names: Sequence[str], column: int | str) -> int:
     return names.index(column)
 
 
+def matching(names: Sequence[str], wanted: Iterable[int | str]) -> dict[int, str]:
+    """The position and name of the columns given by number, name or pattern, in that order.
+
+    In a pattern, ``*`` stands for any text, and so does ``(*)``, which then names the column.
+    """
+    found = {}
+    for one in wanted:
+        if isinstance(one, int) or "*" not in one or one in names:
+            found[position(names, one)] = names[position(names, one)]
+            continue
+        pattern = _pattern(one)
+        hits = {j: hit for j, name in enumerate(names) if (hit := pattern.fullmatch(name))}
+        if not hits:
+            raise InputError(f"no column matches {one!r}, among {listing(names, limit=20)}.")
+        found |= {j: " ".join(hit.groups()) or hit[0] for j, hit in hits.items()}
+    return found
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(re.escape(text).replace(r"\(\*\)", "(.+)").replace(r"\*", ".*"))
+
+
 def _annotations(names: Sequence[str], peek: Peek, kept: list[int]) -> list[str]:
-    leading = list(takewhile(lambda j: _ANNOTATION.fullmatch(" ".join(words(names[j]))), kept))
-    # "Length" and "start" may as well be measurements.
-    is_sure = any(
-        words(names[j]) not in (["length"], ["start"], ["end"]) or _is_text(peek(j))
-        for j in leading
-    )
+    leading = list(takewhile(lambda j: Name.ANNOTATION.fits(names[j]), kept))
+    is_sure = any(not Name.MAY_BE_MEASURED.fits(names[j]) or _is_text(peek(j)) for j in leading)
     return [names[j] for j in leading if is_sure]
 
 
@@ -95,7 +184,7 @@ def _is_text(cells: Sequence[str]) -> bool:
 
 
 def _is_counter(name: str, cells: Sequence[str]) -> bool:
-    return " ".join(words(name)) in _COUNTER_NAMES and (
+    return Name.COUNTER.fits(name) and (
         all(re.fullmatch(r"0|[1-9]\d*", cell) for cell in cells) and len(set(cells)) == len(cells)
     )
 
@@ -109,25 +198,38 @@ def _identifier(names: Sequence[str], peek: Peek, kept: list[int], numeric: bool
 
     first, *others = kept
     name, cells = names[first], [cell for cell in peek(first) if not is_missing(cell)]
-    searched = others[:_SEARCHED] + others[_SEARCHED:][-1:]
-    named = [j for j in searched if is_id_name(names[j]) and is_varied(j)]
-    named = [j for j in named if is_text(j) or not any("." in cell for cell in peek(j))]
+    is_id_name = Name.IDENTIFIER.fits(name)
     if not others:
-        return first if is_id_name(name) or (numeric and is_text(first)) else None
+        return first if is_id_name or (numeric and is_text(first)) else None
+    searched = others[:_SEARCHED] + others[_SEARCHED:][-1:]
+    named = [j for j in searched if Name.IDENTIFIER.fits(names[j])]
+    named = [j for j in named if is_text(j) or not any("." in cell for cell in peek(j))]
+    # A patient may have many rows, as in the GDC's export.
+    named = [j for j in named if is_varied(j) or (not numeric and _names_patients(names[j]))]
     barcodes = [j for j in [first, *named] if is_barcode(peek(j)[0])]
     if barcodes and not numeric:
         # The longest tells a patient's samples apart.
         return max(barcodes, key=lambda j: len(peek(j)[0]))
+    # Other tables name a patient as the study did, and not by a database's key.
+    readable = [j for j in named if not _UUID.fullmatch(peek(j)[0])]
+    if readable and _UUID.fullmatch(peek(first)[0]):
+        return readable[0]
+    named = readable or named
     if _is_counter(name, cells):
         text = [j for j in others[:1] if is_text(j) and (numeric or is_barcode(peek(j)[0]))]
         # R calls a nameless first column X, but a measurement may be called so too.
         if named or text or name.lower() != "x":
             return [*named, *text, first][0]
-    hints_at_ids = not name or bool({"id", "no", "nr", "number", "code"} & set(words(name)))
-    if is_id_name(name) or (is_text(first) and (numeric or (hints_at_ids and is_varied(first)))):
+    hints_at_ids = not name or Name.MAY_BE_IDENTIFIER.fits(name)
+    if is_id_name or (is_text(first) and (numeric or (hints_at_ids and is_varied(first)))):
         return first
     if named:
         return named[0]
+    if len(cells) > 2 and len(set(cells)) == 1 and is_text(first):
+        varied = sorted((j for j in searched if is_varied(j)), key=lambda j: not is_text(j))
+        text_ = f"the first column, {name!r}, is {cells[0]!r} in every row, so it names no sample."
+        options = [*(names[j] or j + 1 for j in varied), False]
+        raise choose(text_, "id_column", options, "the identifiers are in {}")
     if is_text(first) or (name and hints_at_ids):
         return first
     if not all(cell.isdigit() for cell in cells) or not is_varied(first):
@@ -142,3 +244,7 @@ def _identifier(names: Sequence[str], peek: Peek, kept: list[int], numeric: bool
         f"the first column, {name!r}, holds whole numbers, which may be identifiers or data.",
         *(answers if len(set(cells)) == len(cells) else answers[::-1]),
     )
+
+
+def _names_patients(name: str) -> bool:
+    return Name.PATIENT.fits(name) or "submitter" in name.lower()

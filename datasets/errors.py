@@ -212,7 +212,8 @@ def asking_all(
     except ReadError as error:
         first = error
     given = {part: reading.model_dump(exclude_defaults=True) for part, reading in readings.items()}
-    tried, found = dict(given), list(first.questions)
+    tried = {part: reading.model_dump() for part, reading in readings.items()}
+    found = list(first.questions)
     new = found
     for _ in range(_MOST_ROUNDS):
         taken = [one for one in new if one.answers and not one.is_choice and one.part in readings]
@@ -221,7 +222,7 @@ def asking_all(
         for question in taken:
             tried[question.part] = settle(tried[question.part], [question.answers[0].settings])
         try:
-            read({part: reading.of(tried[part]) for part, reading in readings.items()})
+            read({part: one.of(tried[part]) for part, one in readings.items()})
             break
         except InputError as error:
             new = [one for one in _as_read_error(error).questions if one not in found]

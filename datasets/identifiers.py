@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,13 @@ ROW_NUMBER = "row number"
 _BARCODE = re.compile(
     r"TCGA[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{4})(?:[-._](\d\d)[A-Z]?(?:[-._][A-Z0-9]+)*)?", re.I
 )
+_MAY_BE_BARCODE = re.compile(r"\ntcga[-._]", re.I)
+_PATIENTS = re.compile(r"(?:TCGA-[A-Z0-9]{2}-[A-Z0-9]{4}\n)*+")
 # The sample types of a barcode's fourth field. 40 is a recurrent blood cancer.
 _TISSUES = {"tumour": frozenset([*range(1, 10), 40]), "normal": frozenset(range(10, 20))}
+
+# Given the columns in which repeated samples disagree, gives other answers than `repeats`.
+Remedies = Callable[[list[str]], Iterable[Answer]]
 
 
 def is_named(axis: "pd.Index[Any]") -> bool:
@@ -72,7 +77,11 @@ def undo_r_spelling(tables: Sequence[Sequence[str]]) -> dict[str, str]:
 
 
 def one_row_each(
-    frame: pd.DataFrame, reading: Reading, *, about_patients: bool = False
+    frame: pd.DataFrame,
+    reading: Reading,
+    *,
+    about_patients: bool = False,
+    remedies: Remedies = lambda _: (),
 ) -> tuple[pd.DataFrame, list[str]]:
     """Keep the wanted tissue, shorten barcodes to patients and merge repeats. Also give notes.
 
@@ -89,21 +98,25 @@ def one_row_each(
             f"sample {at + 1}{after} has no identifier. Name it, or set id_column to the column "
             "that identifies the samples."
         )
-    if frame.index.is_unique and not any(map(_BARCODE.fullmatch, written)):
-        return frame.set_axis(pd.Index(frame.index, dtype="str", name="id")), notes
-    if reading.tissue == "all":
-        ids = [re.sub("[._]", "-", one).upper() if is_barcode(one) else one for one in written]
-    else:
-        ids = [patient_of(one) for one in written]
-    rows = list(range(len(ids)))
-    if reading.tissue != "all" and not about_patients:
-        rows = _of_tissue(written, ids, reading, notes)
-    if ids != written:
-        notes.append("TCGA barcodes " + ("respelled" if reading.tissue == "all" else "as patients"))
-    rows = _without_repeats(frame, rows, ids, reading, notes)
-    if len(rows) < len(frame):
-        frame = frame.take(rows)
-    return frame.set_axis(pd.Index([ids[row] for row in rows], dtype="str", name="id")), notes
+    ids, rows = written, list(range(len(written)))
+    lines = "\n".join(["", *map(str, written), ""])
+    if _MAY_BE_BARCODE.search(lines) and not _PATIENTS.fullmatch(lines, 1):
+        barcodes = list(map(_BARCODE.fullmatch, written))
+        if reading.tissue == "all":
+            ids = [re.sub("[._]", "-", one).upper() if is_barcode(one) else one for one in written]
+        else:
+            ids = [
+                f"TCGA-{found[1]}-{found[2]}".upper() if found else one
+                for one, found in zip(written, barcodes, strict=True)
+            ]
+        if reading.tissue != "all" and not about_patients:
+            types = {row: int(one[3]) for row, one in enumerate(barcodes) if one and one[3]}
+            rows = _of_tissue(written, ids, types, reading, notes)
+        if ids != written:
+            notes.append(
+                f"TCGA barcodes {'respelled' if reading.tissue == 'all' else 'as patients'}"
+            )
+    return without_repeats(frame, rows, ids, reading, notes, remedies), notes
 
 
 def left_out(reason: str, ids: Sequence[Any]) -> list[str]:
@@ -111,17 +124,17 @@ def left_out(reason: str, ids: Sequence[Any]) -> list[str]:
     return [f"{len(ids):,} left out {reason} ({listing(ids, limit=50)})"] if len(ids) else []
 
 
-def _of_tissue(written: list[str], ids: list[str], reading: Reading, notes: list[str]) -> list[int]:
+def _of_tissue(
+    written: list[str], ids: list[str], types: dict[int, int], reading: Reading, notes: list[str]
+) -> list[int]:
     tissue = reading.tissue
     wanted = _TISSUES[tissue] if isinstance(tissue, str) else frozenset(tissue)
-    barcodes = map(_BARCODE.fullmatch, written)
-    types = {row: int(found[3]) for row, found in enumerate(barcodes) if found and found[3]}
     other = {row for row, kind in types.items() if kind not in wanted}
     if len(other) == len(written):
         found = listing(f"{kind:02}" for kind in sorted(set(types.values())))
-        raise InputError(
-            f"no barcode is of tissue {tissue!r}: the sample types are {found}. "
-            "Set tissue to 'tumour', 'normal', 'all' or a list of sample types."
+        raise ask(
+            f"no barcode is of tissue {tissue!r}: the sample types are {found}.",
+            Answer("those samples are wanted", {"tissue": sorted(set(types.values()))}),
         )
     lowest: dict[str, int] = {}
     for row, kind in types.items():
@@ -135,37 +148,56 @@ def _of_tissue(written: list[str], ids: list[str], reading: Reading, notes: list
     return [row for row in range(len(written)) if row not in other and row not in later]
 
 
-def _without_repeats(
-    frame: pd.DataFrame, rows: list[int], ids: list[str], reading: Reading, notes: list[str]
+def without_repeats(
+    frame: pd.DataFrame,
+    rows: list[int],
+    ids: list[str],
+    reading: Reading,
+    notes: list[str],
+    remedies: Remedies,
+) -> pd.DataFrame:
+    """Those of the `rows` that are the first with their entry of `ids`, indexed by it."""
+    if len(set(ids)) < len(ids):
+        rows = _first_rows(frame, rows, ids, reading, notes, remedies)
+    if rows != list(range(len(frame))):
+        frame, ids = frame.take(rows), [ids[row] for row in rows]
+    return frame.set_axis(pd.Index(ids, dtype="str", name="id"))
+
+
+def _first_rows(
+    frame: pd.DataFrame,
+    rows: list[int],
+    ids: list[str],
+    reading: Reading,
+    notes: list[str],
+    remedies: Remedies,
 ) -> list[int]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[ids[row]].append(row)
-    repeated = {name: group for name, group in groups.items() if len(group) > 1}
-    if not repeated:
-        return rows
-    values = frame.to_numpy()
-    conflicts = {}
-    for name, group in repeated.items():
-        absent = pd.isna(values[group])
-        present = np.where(absent, 0, values[group])
-        differs = ((present != present[0]) | (absent != absent[0])).any(axis=0)
-        if differs.any():
-            conflicts[name] = frame.columns[differs]
+    first: dict[str, int] = {}
+    later = [row for row in rows if first.setdefault(ids[row], row) != row]
+    repeats, originals = (
+        frame.take(some).to_numpy() for some in (later, [first[ids[row]] for row in later])
+    )
+    absent, was_absent = pd.isna(repeats), pd.isna(originals)
+    differs = np.where(absent, 0, repeats) != np.where(was_absent, 0, originals)
+    differs |= absent != was_absent
+    disagreeing = np.flatnonzero(differs.any(axis=1)).tolist()
+    conflicts = dict.fromkeys(ids[later[at]] for at in disagreeing)
     if conflicts and reading.repeats == "error":
-        name, columns = next(iter(conflicts.items()))
-        spellings = listing(dict.fromkeys(frame.index[repeated[name]]))
+        name = next(iter(conflicts))
+        spellings = listing(dict.fromkeys(frame.index[row] for row in rows if ids[row] == name))
+        columns = frame.columns[differs[disagreeing[0]]]
         raise ask(
             f"repeated samples disagree: {listing(conflicts)}. The entries for {spellings} differ "
             f"in {listing(map(repr, columns), limit=3)}.",
+            *remedies(frame.columns[differs.any(axis=0)].tolist()),
             Answer("the first entry of each is to be kept", {"repeats": "first"}),
             Answer("they are to be left out", {"repeats": "drop"}),
         )
-    if n_merged := sum(len(group) - 1 for name, group in repeated.items() if name not in conflicts):
+    if n_merged := sum(ids[row] not in conflicts for row in later):
         notes.append(f"{n_merged:,} repeats that agree merged")
     if reading.repeats == "drop":
         notes += left_out("for repeats that disagree", list(conflicts))
-        return [group[0] for name, group in groups.items() if name not in conflicts]
+        return [row for name, row in first.items() if name not in conflicts]
     if conflicts:
         notes.append(f"first kept of repeats that disagree ({listing(conflicts, limit=50)})")
-    return [group[0] for group in groups.values()]
+    return list(first.values())

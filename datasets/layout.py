@@ -1,24 +1,27 @@
 """Finds the header of a grid of cells, from a text file or a spreadsheet, and checks its rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import mode
 from typing import NamedTuple
 
 from omiparity.core.errors import InputError
-from omiparity.datasets.cells import is_id_name, looks_numeric
+from omiparity.datasets.cells import looks_numeric
 from omiparity.datasets.columns import Columns, choose_columns
-from omiparity.datasets.errors import Answer, ask
+from omiparity.datasets.errors import Answer, Problems, ReadError, ask
 from omiparity.datasets.identifiers import is_barcode
 from omiparity.datasets.missing import is_missing
+from omiparity.datasets.names import Name
 from omiparity.datasets.settings import Reading
 
 COMMENT_MARKS = ("#", "!")
 _COLUMNS_EXAMINED = 50
+_ROWS_EXAMINED = 25
 _LONGEST_TITLE = 30
-_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median", re.I)
-_NOT_PLAIN = re.compile(f"[{''.join(COMMENT_MARKS)}].*|{_SUMMARY.pattern}", re.I)
+_MOST_BROKEN_ROWS = 10
+_SUMMARY = re.compile(f"({Name.TOTAL.value}):?", re.I)
+_NOT_PLAIN = re.compile(f"\n(?:[{''.join(COMMENT_MARKS)}]|{_SUMMARY.pattern}\n)", re.I)
 
 
 class Row(NamedTuple):
@@ -46,14 +49,30 @@ class Layout:
     columns: Columns
     blank: list[int]
     drop_rows: frozenset[str]
+    keep: frozenset[str]
     notes: list[str]
 
     def are_plain(self, identifiers: list[str]) -> bool:
-        """Whether whole rows with these identifiers need none of the checks of `holds_data`."""
+        """Whether whole rows with these identifiers need none of the checks of `data_among`."""
         special = self.drop_rows | {"", self.names[self.columns.identifier or 0]}
-        return special.isdisjoint(identifiers) and not any(map(_NOT_PLAIN.fullmatch, identifiers))
+        if self.columns.conditions or self.blank or not special.isdisjoint(identifiers):
+            return False
+        return not _NOT_PLAIN.search("\n".join(["", *identifiers, ""]))
 
-    def holds_data(self, row: Row) -> bool:
+    def data_among(self, rows: Iterable[Row]) -> list[Row]:
+        data, problems = [], Problems()
+        for row in rows:
+            try:
+                if self._holds_data(row):
+                    data.append(row)
+            except ReadError as error:
+                problems.questions += error.questions
+                if len(problems.questions) >= _MOST_BROKEN_ROWS:
+                    break
+        problems.raise_any()
+        return data
+
+    def _holds_data(self, row: Row) -> bool:
         """False for a row that is blank, a comment or dropped. A broken row is an error."""
         width, cells, extent = len(self.names), row.cells, row.extent
         if not extent or row.line < self.first_line:
@@ -73,8 +92,11 @@ class Layout:
                 "may be cut short.",
                 dropped,
             )
-        if at is not None and _SUMMARY.fullmatch(identifier):
-            raise ask(f"line {row.line}, {identifier!r}, looks like a summary.", dropped)
+        if not all(one.holds(cells[one.position]) for one in self.columns.conditions):
+            return False
+        if at is not None and _SUMMARY.fullmatch(identifier) and identifier not in self.keep:
+            kept = Answer("it is data", {"keep": [identifier]})
+            raise ask(f"line {row.line}, {identifier!r}, looks like a summary.", dropped, kept)
         for j in self.blank:
             if cells[j]:
                 raise ask(
@@ -118,9 +140,9 @@ def find_layout(head: Sequence[Row], reading: Reading, *, numeric: bool) -> Layo
         if not any(row[j] for row in whole)
     ]
     first_line = data[0].line if header is None else header.line + 1
-    dropped = frozenset(reading.drop_rows)
+    dropped, keep = frozenset(reading.drop_rows), frozenset(reading.keep)
     notes += columns.notes
-    return Layout(names, header is not None, first_line, columns, blank, dropped, notes)
+    return Layout(names, header is not None, first_line, columns, blank, dropped, keep, notes)
 
 
 def _pattern(identifier: str) -> str:
@@ -148,7 +170,8 @@ class _Grid:
         self.later = later
         self.numeric = []
         for j in range(min(self.width, _COLUMNS_EXAMINED)):
-            cells = [row.cells[j] for row in later if not is_missing(row.cells[j])]
+            cells = [row.cells[j] for row in later[:: len(later) // _ROWS_EXAMINED + 1]]
+            cells = [cell for cell in cells if not is_missing(cell)]
             if 2 * sum(map(looks_numeric, cells)) > len(cells):
                 self.numeric.append(j)
 
@@ -169,7 +192,7 @@ class _Grid:
         corner = row.cells[0]
         unnamed_last = row.extent == self.width - 1
         empty_last = len(row.cells) == self.fields - 1 == row.extent
-        if (unnamed_last or empty_last) and corner and not is_id_name(corner):
+        if (unnamed_last or empty_last) and corner and not Name.IDENTIFIER.fits(corner):
             if reading.header:
                 return row, False
             raise ask(
@@ -177,7 +200,11 @@ class _Grid:
                 Answer("the names belong one column to the right, as in R", {"header": "short"}),
                 Answer("the names are in place", {"header": True}),
             )
-        if row.extent < self.width - 1 and reading.header is None and not is_id_name(corner):
+        if (
+            row.extent < self.width - 1
+            and reading.header is None
+            and not Name.IDENTIFIER.fits(corner)
+        ):
             raise self._no_header(row)
         return row, False
 
@@ -186,7 +213,9 @@ class _Grid:
         for row in self.body[:_LONGEST_TITLE]:
             if self._is_like_an_id(row) and len(row.cells) >= self.fields:
                 break
-            is_id_row = row.extent >= max(self.width, 2) and is_id_name(row.cells[self.start])
+            is_id_row = row.extent >= max(self.width, 2) and Name.IDENTIFIER.fits(
+                row.cells[self.start]
+            )
             if is_id_row and (not below_a_table or self._holds_only_names(row)):
                 return row
             below_a_table |= self._spans(row)
@@ -208,7 +237,7 @@ class _Grid:
         is_data = self._is_like_an_id(row) or self.start in self.numeric
         if not at and above and above[0].extent == self.width:
             is_header = self._names_over_numbers(above[0]) == len(self.numeric)
-            if is_id_name(above[0].cells[0]) or (is_data and is_header):
+            if Name.IDENTIFIER.fits(above[0].cells[0]) or (is_data and is_header):
                 return above[0]
         if stated or not (self.numeric or is_data or self._recurs(row)):
             return row

@@ -1,5 +1,6 @@
 """Numeric matrices: which way round they are, and one row for each sample."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,14 +9,21 @@ import numpy as np
 import pandas as pd
 
 from omiparity.core.errors import InputError, listing
-from omiparity.datasets.errors import Answer, ask
+from omiparity.datasets.errors import Answer, Problems, ask
 from omiparity.datasets.identifiers import is_barcode, is_named, left_out, match_keys, one_row_each
+from omiparity.datasets.names import Name, are_features
 from omiparity.datasets.settings import Axis, MatrixReading
 from omiparity.datasets.table import Table
 
 # An axis, and the reason to believe that the samples are on it.
 Orientation = tuple[Axis, str]
 _AXES: tuple[Axis, Axis] = ("rows", "columns")
+_ANSWERS = [Answer(f"the samples are in {axis}", {"samples": axis}) for axis in _AXES[::-1]]
+# What HTSeq and STAR count beside the genes.
+_UNASSIGNED = re.compile(
+    r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
+)
 
 
 def orient_matrices(
@@ -37,10 +45,29 @@ def orient_matrices(
         first, *others = open_views
         shared = set().union(*(keys[at][axis] for at in others for axis in _AXES))
         way = _matched(views[first][0], keys[first], shared)
+        if not way or way[0] == "rows":
+            _require_no_features_in_rows([views[at][0] for at in (open_views if way else [first])])
         found[first] = way or ("rows", "assumed; set samples = 'columns' if not")
+    problems = Problems()
     for at, (table, reading) in enumerate(views):
-        with table.naming():
+        with problems.gathered(), table.naming():
             _put_samples_in_rows(table, reading, found[at])
+    problems.raise_any()
+
+
+def _require_no_features_in_rows(tables: list[Table]) -> None:
+    problems = Problems()
+    for table in tables:
+        rows = table.frame.index
+        if table.rows_are_features or (is_named(rows) and are_features(rows.tolist())):
+            with problems.gathered(), table.naming():
+                raise ask(
+                    f"its rows are features ({listing(rows[:3])}), and nothing says whether they "
+                    "or its columns are to be clustered.",
+                    _ANSWERS[0],
+                    Answer("the features are to be clustered", {"samples": "rows"}),
+                )
+    problems.raise_any()
 
 
 def _names(table: Table, axis: Axis) -> "pd.Index[Any]":
@@ -70,13 +97,15 @@ def _matched(table: Table, keys: dict[Axis, set[str]], samples: set[str]) -> Ori
             raise ask(
                 f"{hits['rows']:,} of its row names and {hits['columns']:,} of its "
                 "column names are in the other tables, so either may be the samples.",
-                *(Answer(f"the samples are in {axis}", {"samples": axis}) for axis in _AXES[::-1]),
+                *_ANSWERS,
             )
     return next(((axis, "matched with the other tables") for axis in _AXES if hits[axis]), None)
 
 
 def _put_samples_in_rows(table: Table, reading: MatrixReading, orientation: Orientation) -> None:
     axis, reason = orientation
+    _leave_out_unassigned(table)
+    _require_no_summary(table.frame, axis, reading)
     frame = table.frame if axis == "rows" else table.frame.T
     table.notes.append(f"{len(frame):,} samples in {axis} ({reason}), {frame.shape[1]:,} features")
     if not is_named(frame.index):
@@ -94,6 +123,43 @@ def _put_samples_in_rows(table: Table, reading: MatrixReading, orientation: Orie
         frame = frame[~empty]
     table.frame, notes = one_row_each(frame, reading)
     table.notes += notes
+
+
+def _leave_out_unassigned(table: Table) -> None:
+    for axis, names in enumerate(table.frame.axes):
+        found = list(filter(_UNASSIGNED.fullmatch, names.tolist())) if is_named(names) else []
+        if any("_" in name for name in found):
+            table.frame = table.frame.drop(found, axis="columns" if axis else "index")
+            table.notes.append(f"counts of unassigned reads set aside: {listing(found)}")
+
+
+def _require_no_summary(frame: pd.DataFrame, samples: Axis, reading: MatrixReading) -> None:
+    """A summary is known by its name among samples, and among features also by its values."""
+    problems = Problems()
+    for axis, lines in (("rows", frame), ("columns", frame.T)):
+        names = lines.index.tolist() if is_named(lines.index) else []
+        if axis == samples:
+            found = list(filter(Name.SUMMARY.fits, names))
+            found = found if 2 * len(found) <= len(names) else []
+        else:
+            last = [at for at in {0, len(names) - 1} if names and Name.SUMMARY.fits(names[at])]
+            found = [names[at] for at in last if _sums_up(lines.to_numpy(), at)]
+        if found := [name for name in found if name not in reading.keep]:
+            with problems.gathered():
+                raise ask(
+                    f"these {axis} look like summaries: {listing(map(repr, found))}.",
+                    Answer("they are not data", {f"drop_{axis}": found}),
+                    Answer("they are data", {"keep": found}),
+                )
+    problems.raise_any()
+
+
+def _sums_up(values: Any, at: int) -> bool:
+    """Whether row `at` is the sum, mean or median of the others, as far as rounding allows."""
+    shown = values[:, :100]
+    others = pd.DataFrame(np.delete(shown, at, axis=0))
+    summaries = (others.sum(), others.mean(), others.median()) if len(others) > 1 else ()
+    return any(np.allclose(shown[at], one, 0.01, 0.01, equal_nan=True) for one in summaries)
 
 
 def _feature_names(names: "pd.Index[Any]", notes: list[str]) -> "pd.Index[Any]":

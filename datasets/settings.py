@@ -15,6 +15,7 @@ from pydantic import (
 from omiparity.core.settings import OneOrMore, Settings
 
 Axis = Literal["rows", "columns"]
+Spelling = Literal["exact", "loose"]
 
 
 class Reading(Settings):
@@ -32,6 +33,10 @@ class Reading(Settings):
     id_column: Literal[False] | StrictInt | str | None = None
     drop_columns: OneOrMore[StrictInt | str] = ()
     drop_rows: OneOrMore[str] = ()
+    where: dict[str, OneOrMore[StrictBool | str]] = Field(default_factory=dict)
+    keep: OneOrMore[str] = ()
+    samples: Axis | None = None
+    spelling: Spelling | None = None
     tissue: Literal["tumour", "normal", "all"] | OneOrMore[int] = "tumour"
     repeats: Literal["error", "first", "drop"] = "error"
 
@@ -60,12 +65,12 @@ class Reading(Settings):
 
 
 class MatrixReading(Reading):
-    samples: Axis | None = None
+    columns: OneOrMore[StrictInt | str] = ()
 
 
 class SurvivalReading(Reading):
     time: Annotated[OneOrMore[str], Field(max_length=2)] = ()
-    event: str | None = None
+    event: Literal[False] | str | None = None
     event_values: OneOrMore[StrictBool | str] = ()
 
 

@@ -26,8 +26,9 @@ def read_table(
     with naming(origin, part):
         read = _read_file if is_path else read_object
         table = read(source, reading, numeric=numeric)
-        if table.frame.empty:
-            raise InputError("it has no rows of data.")
+        if not len(table.frame):
+            chosen = " that the setting where keeps" if reading.where else ""
+            raise InputError(f"it has no rows of data{chosen}.")
     table.origin, table.part = origin, part
     table.identity = (origin, reading.object, reading.sheet, reading.skip, len(table.frame))
     return table

@@ -21,9 +21,10 @@ from omiparity.datasets.table import (
     HEAD_ROWS,
     TEXT_COPIES,
     Table,
-    body_of,
     from_frame,
-    laid_out,
+    from_rows,
+    matrix_table,
+    numeric_body,
 )
 
 
@@ -154,9 +155,11 @@ def _read_workbook(path: Path, reading: Reading, *, numeric: bool) -> Table:
     )
     notation = find_notation(texts, "\t", reading)
     rows = [Row(line, list(map(notation.text, cells))) for line, cells in numbered]
-    head = rows[: (reading.skip or 0) + HEAD_ROWS] if numeric else rows
-    layout = find_layout(head, reading, numeric=numeric)
-    table = laid_out(body_of(rows, layout, notation, numeric=numeric), layout, notation)
+    if numeric:
+        layout = find_layout(rows[: (reading.skip or 0) + HEAD_ROWS], reading, numeric=True)
+        table = matrix_table(numeric_body(rows, layout, notation), layout, notation)
+    else:
+        table = from_rows(rows, reading, "\t", notation)
     table.notes.insert(0, f"sheet {sheet.name!r}")
     return table
 

@@ -20,7 +20,7 @@ from omiparity.datasets.cells import Notation
 from omiparity.datasets.formats.lines import LONGEST_LINE, Lines, lines_in, row_of
 from omiparity.datasets.formats.tokenizer import split_grid
 from omiparity.datasets.layout import Layout, Row
-from omiparity.datasets.table import Body, body_of
+from omiparity.datasets.table import Body, numeric_body
 
 _BLOCK_CHARACTERS = 1_000_000
 # One thread decodes the text, and cannot feed more parsers than this.
@@ -56,7 +56,7 @@ def _joined(
     for block, body in blocks:
         rows, end = ([], first + len(body.ids)) if body else _rows(block, first, blocks, sep)
         require_values_fit((len(ids) + end - first) * width)
-        body = body or body_of(rows, layout, notation, numeric=True)
+        body = body or numeric_body(rows, layout, notation)
         ids += body.ids
         lines += body.lines or range(first, first + len(body.ids))
         first = end
@@ -82,7 +82,7 @@ def _ahead(parse: Callable[[str], Body | None], blocks: Iterable[str]) -> _Parse
 
 
 def _plain(block: str, sep: str, layout: Layout, notation: Notation) -> Body | None:
-    if layout.blank or len(block) >= LONGEST_LINE or "\0" in block:
+    if len(block) >= LONGEST_LINE or "\0" in block:
         return None
     if (grid := split_grid(block, sep, len(layout.names))) is None:
         return None

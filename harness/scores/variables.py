@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from omiparity.core.errors import RefusalError, listing
-from omiparity.datasets.cells import words
+from omiparity.datasets.endpoints import names_an_endpoint
 from omiparity.datasets.missing import is_missing
-from omiparity.datasets.survival import names_an_endpoint
+from omiparity.datasets.names import words
 
 # A stage or grade X is a recorded finding, "cannot be assessed", but no category to test.
 _UNASSESSED = re.compile(r"y?[cp]?[tnm]x|[gr]x|(stage|grade) x")

@@ -50,7 +50,7 @@ def test_usual_names_and_codings(write, header, dead, alive):
         ("OS.time,OS,PFI.time,PFI", "5,0,10,1", "6,1,20,0", "Set time", {"event": "PFI"}),
         ("time,OS,PFI", "10,0,1", "20,1,0", "Set event", {"event": "PFI"}),
         ("time,status,event", "10,0,1", "20,1,0", "Set event", {"event": "event"}),
-        ("PFS_MONTHS,vital_status", "10,1", "20,0", "Set event", {"event": "vital_status"}),
+        ("PFS_MONTHS,status", "10,1", "20,0", "Set event", {"event": "status"}),
         (
             "days_to_death,follow_up,status",
             "10,7,1",
@@ -70,7 +70,7 @@ def test_an_unclear_endpoint_is_a_question(write, header, dead, alive, message, 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,time,event\np1,-7,1\np2,5,0\n", r"line 2, row 'p1'.*missing = \['-7'\]"),
+        ("id,time,event\np1,-7,1\np2,5,0\n", r"line 2, row 'p1'.*\n  Set missing = \[.-7.\]"),
         ("id,time,event\np1,5,1\np1,6,1\n", "disagree: p1"),
         ("id,time,event\nTCGA-AB-0001-01,5,1\nTCGA-AB-0001-11,6,1\n", "disagree"),
         ("id,days_to_death,days_to_last_followup,status\np1,5,5,Alive\n", "a day of death"),

@@ -184,7 +184,10 @@ def test_no_row_of_data_is_taken_for_a_title_or_a_header(write):
     assert read_matrix(write(",a,b\nMYC,1,2\nPID,3,4\nSET,5,6\n")).shape == (3, 2)
     assert read_matrix(write("a,b\nMYC,1,\nRB,3,4\nSET,5,6\n")).shape == (3, 2)
     assert read_matrix(write("id,a,b\n#1,1,2\n#2,3,4\n")).index.tolist() == ["#1", "#2"]
-    assert read_matrix(write("gene,0,10\nMYC,1,2\n")).columns.tolist() == ["0", "10"]
+    assert read_matrix(write("gene,0,10\nMYC,1,2\n"), samples="rows").columns.tolist() == [
+        "0",
+        "10",
+    ]
 
 
 def test_missing_values_and_codes(write):
@@ -195,7 +198,7 @@ def test_missing_values_and_codes(write):
 
 def test_annotation_is_told_from_measurements(write):
     counts = "Geneid,Chr,Start,End,Strand,Length,a\nG1,1,5,9,+,4,1\nG2,2,5,9,-,4,3\n"
-    assert read_matrix(write(counts)).columns.tolist() == ["a"]
+    assert read_matrix(write(counts), samples="rows").columns.tolist() == ["a"]
     assert read_matrix(write("id,length,width\na,1,2\nb,3,4\n")).shape == (2, 2)
     assert read_matrix(write("MYC,ID\n0.5,1.5\n2.5,3.5\n")).shape == (2, 2)
 

@@ -1,0 +1,172 @@
+"""Which values of a status column mean an event."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from omiparity.core.arrays import Floats
+from omiparity.datasets.cells import as_text
+from omiparity.datasets.names import Name, endpoint_of, words
+from omiparity.datasets.table import Cells
+
+_SELF_EVIDENT = {
+    **dict.fromkeys(["dead", "deceased", "died", "death", "event", "relapse", "progression"], 1.0),
+    **dict.fromkeys(["alive", "living", "censored", "censor", "no event"], 0.0),
+}
+# The words after a digit. "Alive with disease" and "dead, tumour free" depend on the endpoint.
+_NO_EVENT = re.compile(
+    r"alive|living|censor(ed)?|(complete )?remission|(alive|living)? ?(ned|(no|not|without) .*)"
+    r"|(?!dead|died|deceased).*free"
+)
+_AN_EVENT = re.compile(
+    r"((dead|deceased|died|death|dod|event|relapsed?|recurred|recurrence|progress(ed|ion))"
+    r"( or)? ?)+|(dead|died) (of|with) (disease|tumou?r|cancer)"
+)
+_YES_OR_NO = {
+    **dict.fromkeys(["true", "t", "yes", "y"], 1.0),
+    **dict.fromkeys(["false", "f", "no", "n"], 0.0),
+}
+_ALIVE = r"^(\d *: *)?(alive|living)([^a-z]|$)"
+_DEAD = r"^(\d *: *)?(dead|died|deceased|expired|death)([^a-z]|$)"
+_MOSTLY = 0.8
+
+# 1 for each value that means an event, and 0 for each that does not.
+Coding = Mapping[str, float]
+
+
+class Column(NamedTuple):
+    """A column's distinct `values`, in one spelling, and each row's place among them, or -1."""
+
+    name: str
+    values: list[str]
+    rows: NDArray[Any]
+
+    @classmethod
+    def of(cls, cells: Cells, name: str) -> "Column":
+        inverse, codes = pd.factorize(cells.of(name))
+        texts = cells.texts
+        spelled = [
+            texts.strings[code].lower() if texts.is_word[code] else as_text(texts.numbers[code])
+            for code in codes.tolist()
+        ]
+        values = sorted(set(spelled) - {""})
+        places = {value: at for at, value in enumerate(values)}
+        return cls(name, values, np.array([places.get(one, -1) for one in spelled])[inverse])
+
+    def events(self, coding: Coding) -> Floats:
+        """Each row's meaning: 1, 0 or NaN."""
+        return np.array([*(coding.get(value, np.nan) for value in self.values), np.nan])[self.rows]
+
+    def first_row(self, value: str) -> int:
+        return int(np.argmax(self.rows == self.values.index(value)))
+
+
+def vital_words(cells: Cells) -> dict[str, Floats]:
+    """The columns that say in words who has died, whatever their names: 1 for the dead."""
+    texts = cells.texts
+    dead, alive = texts.matching(_DEAD), texts.matching(_ALIVE)
+    if not (dead | alive).any():
+        return {}
+    either = texts.matching(" or ")
+    meanings = np.where(either, np.nan, np.where(dead, 1.0, np.where(alive, 0.0, np.nan)))
+    found = {}
+    for j in np.flatnonzero((dead | alive)[cells.codes].any(axis=0)).tolist():
+        codes, name = cells.codes[:, j], cells.names[j]
+        is_mostly = (dead | alive)[codes].sum() >= _MOSTLY * (~texts.is_missing[codes]).sum()
+        if is_mostly and endpoint_of(name)[0] in ("", "os"):
+            found[name] = meanings[codes]
+    return found
+
+
+def is_indirect(name: str) -> bool:
+    """Whether 1 under this name is an event in some published data, and none in others."""
+    endpoint, rest = endpoint_of(name)
+    # "OS" follows TCGA's convention, but "overall survival" may ask whether the patient survived.
+    is_spelled_out = bool(endpoint) and not rest and endpoint not in words(name)
+    return (
+        is_spelled_out
+        or "censor" in name.lower()
+        or any(rule.fits(rest) for rule in (Name.TIME_OR_STATUS, Name.CENSORING, Name.LIVING))
+    )
+
+
+def _digit_and_word(value: str) -> tuple[str, str]:
+    """The two halves of ``1:deceased``."""
+    found = re.fullmatch(r"(\d) *:(.*)", value)
+    return (found[1], " ".join(words(found[2]))) if found else ("", value)
+
+
+def _meaning(word: str) -> int | None:
+    return 0 if _NO_EVENT.fullmatch(word) else 1 if _AN_EVENT.fullmatch(word) else None
+
+
+def _numbered(values: list[str]) -> dict[str, float]:
+    """What the digits mean: 0/1, or 1/2 as in R."""
+    digits = {_digit_and_word(value)[0] or value for value in values}
+    return {"1": 0.0, "2": 1.0} if "2" in digits and "0" not in digits else {"0": 0.0, "1": 1.0}
+
+
+def contradictions(column: Column) -> list[str]:
+    """The values, such as ``1:NED``, whose word says the opposite of their digit."""
+    numbered = {} if is_indirect(column.name) else _numbered(column.values)
+    halves = {value: _digit_and_word(value) for value in column.values}
+    return [
+        value
+        for value, (digit, word) in halves.items()
+        if {numbered.get(digit), _meaning(word)} == {0, 1}
+    ]
+
+
+def sure_coding(column: Column) -> Coding:
+    """The meanings that the column's name and values leave no doubt about."""
+    name, coding = column.name, {}
+    # Under a name such as "censored", digits say nothing.
+    numbered = {} if is_indirect(name) else _numbered(column.values)
+    for value in column.values:
+        digit, word = _digit_and_word(value)
+        if word in _SELF_EVIDENT:
+            coding[value] = _SELF_EVIDENT[word]
+        # Forms code "1:yes, 2:no" as often as the reverse, so there the word must settle it.
+        elif digit in numbered and ("0" in numbered or _meaning(word) is not None):
+            coding[value] = numbered[digit]
+        elif digit and not numbered and (meaning := _meaning(word)) is not None:
+            coding[value] = meaning
+    if not is_indirect(name):
+        # Under "vital status" or "survival status", yes may answer either question.
+        is_about_life = bool({"vital", "survival"} & set(words(name)))
+        coding |= {"true": 1.0, "false": 0.0} if is_about_life else _YES_OR_NO
+        coding |= numbered
+    elif Name.LIVING.fits(name):
+        coding |= {word: 1 - meaning for word, meaning in _YES_OR_NO.items()}
+    return coding
+
+
+def usual_coding(column: Column) -> Coding:
+    """The meanings if 1, yes and the larger of two codes are events, and words say what they do."""
+    coding = dict(_YES_OR_NO | _numbered(column.values))
+    for value in column.values:
+        digit, word = _digit_and_word(value)
+        said = _YES_OR_NO.get(word, _meaning(word))
+        if said is None and re.match(f"{_DEAD}|{_ALIVE}", word):
+            said = float(bool(re.match(_DEAD, word)))
+        if said is None and digit:
+            said = coding.get(digit)
+        if said is not None:
+            coding[value] = said
+    return coding
+
+
+def likely_coding(column: Column) -> Coding:
+    """A guess from the name and the values alone, to order the answers to a question."""
+    coding, name = usual_coding(column), column.name
+    # R's data sets have 1 for an event under "cens", and CDISC's have 0 under "CNSR".
+    runs_back = is_indirect(name) and not {"cens", "censor"} & set(words(name))
+    is_about_life = bool({"vital", "survival"} & set(words(name)))
+    if not runs_back and not (is_about_life and "yes" in column.values):
+        return coding
+    is_bare = {value: value.isdigit() or value in _YES_OR_NO for value in coding}
+    return {value: 1 - said if is_bare[value] else said for value, said in coding.items()}
