@@ -84,11 +84,12 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
     """
     sources = _Sources(Path(base), load_r, spec.builtin, spec.params)
     view_specs = spec.views or {name: ViewSpec() for name in sources.default_views()}
-    readings: dict[Part | None, Any] = {Part("views", n): view for n, view in view_specs.items()}
+    readings: dict[Part | None, Any] = {}
     for role, (kind, _) in _KINDS.items():
         reading = getattr(spec, role) or (kind() if role in sources.default_tables() else None)
         if reading is not None:
             readings[Part(role)] = reading
+    readings |= {Part("views", name): view for name, view in view_specs.items()}
     views, tables, kernels = asking_all(partial(_read_parts, sources), readings)
     features = {name: view for name, view in view_specs.items() if not view.kernel}
 
