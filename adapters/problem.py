@@ -20,6 +20,7 @@ from omiparity.core.arrays import (
     rows_by_id,
 )
 from omiparity.core.dataset import Dataset
+from omiparity.core.degenerate import degeneracy, refuse_degenerate
 from omiparity.core.errors import InputError, RefusalError, listing
 from omiparity.core.memory import require_pairs_fit
 from omiparity.core.precomputed import Distances, Kernel
@@ -103,6 +104,7 @@ class Problem:
 
     def for_method(self, spec: Spec, owner: str) -> "Problem":
         """Views in the form that `spec` takes them. Any other input stays as it is."""
+        self._require_information()
         if not isinstance(self.x, Views):
             return self
         if spec.partial_views:
@@ -120,6 +122,15 @@ class Problem:
         if Takes.DISTANCES not in spec.takes:
             raise InputError(f"{owner} needs features, and {listing(kernels)} hold kernels.")
         return self.joined()
+
+    def _require_information(self) -> None:
+        """Refuse input that is nothing but degenerate kernels, whatever the method."""
+        if isinstance(self.x, Kernel):
+            refuse_degenerate(degeneracy(self.x.matrix), "The kernel")
+        elif isinstance(self.x, Views) and len(self.x.kernels) == len(self.x.parts):
+            found = [degeneracy(view.numbers) for view in self.x.parts.values()]
+            if all(found):
+                refuse_degenerate(found[0], f"The kernel {self.x.kernels[0]!r}")
 
     def take_rows(self, rows: Ints) -> "Problem":
         """The problem of `rows` (counted from 0), in that order. Classes keep their levels."""

@@ -1,7 +1,5 @@
 """The kernels of web-rMKL: building them from features, and repairing given ones."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.linalg import eigh, lapack
 
@@ -12,6 +10,7 @@ from omiparity.adapters.numerics.kernel_functions import (
     to_squared_distances,
 )
 from omiparity.core.arrays import Floats
+from omiparity.core.degenerate import degeneracy, refuse_degenerate
 
 GRID = (1e-6, 1e-3, 1.0, 1e3, 1e6)
 _ROUNDING = 1e-12
@@ -26,9 +25,17 @@ def squared_distances(x: Floats) -> Floats:
 
 
 def kernels_of(
-    x: Floats, *, kernel: str, gamma: float | None, degree: int, coef0: float, shifted: bool = False
-) -> Iterator[tuple[str, Floats]]:
-    """Each kernel of the rows of `x`, with its name.
+    x: Floats,
+    view: str,
+    notes: list[str],
+    *,
+    kernel: str,
+    gamma: float | None,
+    degree: int,
+    coef0: float,
+    shifted: bool = False,
+) -> dict[str, Floats]:
+    """The kernels of the rows of `x`, by name. None is degenerate: a grid leaves those out.
 
     A `shifted` RBF kernel is lower by 1. Centring removes the difference, and a wide kernel then
     keeps the digits that tell its entries apart.
@@ -39,14 +46,38 @@ def kernels_of(
             x, kernel=function, degree=degree, scale=gamma or 1, offset=coef0
         ).matrix()
         require_finite_kernel(matrix)
-        yield kernel, matrix
-        return
-    squares, gamma = squared_distances(x), gamma or 0.5 / x.shape[1] ** 2
+        width = "degree" if kernel == "polynomial" else "the kernel"
+        refuse_degenerate(degeneracy(matrix), f"The {kernel} kernel of view {view!r}", width)
+        return {kernel: matrix}
+    squares = squared_distances(x)
+    gamma = gamma or _default_gamma(squares, x.shape[1], view, notes)
+    kernels, faults = {}, []
     for factor in GRID if kernel == "grid" else (1.0,):
         # exp is slow where it underflows.
         exponents = np.maximum(squares * -(gamma * factor), -300.0)
-        name = f"rbf{factor:.0e}".replace("+", "") if kernel == "grid" else "rbf"
-        yield name, (np.expm1 if shifted else np.exp)(exponents, out=exponents)
+        matrix = (np.expm1 if shifted else np.exp)(exponents, out=exponents)
+        if found := degeneracy(matrix):
+            faults.append(found)
+        else:
+            kernels[f"rbf{factor:.0e}".replace("+", "") if kernel == "grid" else "rbf"] = matrix
+    if not kernels:
+        refuse_degenerate(faults[0], f"The {kernel} kernel of view {view!r}", "gamma")
+    return kernels
+
+
+def _default_gamma(squares: Floats, n_features: int, view: str, notes: list[str]) -> float:
+    """web-rMKL's 1/(2p²), which presumes standardised features, but at most the median rule's."""
+    usual = 0.5 / n_features**2
+    if usual * squares.max() <= 1:
+        return usual
+    median = float(np.median(squares[squares > 0]))
+    if usual * median <= 1:
+        return usual
+    notes.append(
+        f"View {view!r} is too spread out for gamma = 1/(2p²), so gamma is {1 / median:.3g}, one "
+        "over the median squared distance. Counts should be logged, and features standardised."
+    )
+    return 1 / median
 
 
 def semidefinite(kernel: Floats) -> tuple[Floats, float]:

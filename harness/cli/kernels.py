@@ -32,7 +32,11 @@ if TYPE_CHECKING:
     metavar="NAME",
     help="rbf (the default), polynomial, linear, or grid for five RBF kernels.",
 )
-@click.option("--gamma", type=float, help="By default 1/(2p²) for p features; 1 for polynomial.")
+@click.option(
+    "--gamma",
+    type=float,
+    help="By default 1/(2p²) for p features, or less if the data need it; 1 for polynomial.",
+)
 @click.option("--degree", type=int, help="Of the polynomial kernel. By default 3.")
 @click.option("--coef0", type=float, help="The polynomial kernel's constant. By default 0.")
 @click.option("--ids", type=EXISTING_FILE, help="Identifiers for unlabelled files, one to a line.")
@@ -99,12 +103,22 @@ def _shared(views: "Views") -> "Views":
 
 
 def _kernels(views: "Views", settings: dict[str, Any]) -> Iterator[tuple[str, "Floats"]]:
-    from omiparity.adapters.numerics.view_kernels import kernels_of, repair_note, semidefinite
+    from omiparity.adapters.numerics.view_kernels import GRID, kernels_of, repair_note, semidefinite
+    from omiparity.core.degenerate import degeneracy, refuse_degenerate
 
     for name, view in views.parts.items():
-        given = [("precomputed", view.numbers)]
-        for method, matrix in given if views.kernels else kernels_of(view.numbers, **settings):
+        notes: list[str] = []
+        if views.kernels:
+            refuse_degenerate(degeneracy(view.numbers), f"The kernel {name!r}")
+            kernels = {"precomputed": view.numbers}
+        else:
+            kernels = kernels_of(view.numbers, name, notes, **settings)
+        if settings["kernel"] == "grid" and len(kernels) < len(GRID):
+            notes.append(f"Of the grid of {name!r}, only {listing(kernels)} are not degenerate.")
+        for method, matrix in kernels.items():
             repaired, added = semidefinite(matrix)
             if added:
-                say(f"Warning: {repair_note(name, added)}")
+                notes.append(repair_note(name, added))
             yield f"{name}_{method}_kernel.mat", repaired
+        for note in notes:
+            say(f"Warning: {note}")

@@ -146,7 +146,8 @@ def test_auto_measures_silhouettes_in_the_kernels_space(sigma):
 
 
 def test_a_random_answer_is_pointed_out():
-    assert "too narrow" in op.fit("py:kkmeans", blobs(30, 9), k=3, sigma=99, seed=1).warnings[0]
+    x = blobs(30, 9)
+    assert "too narrow" in op.fit("py:kkmeans", x, k=3, sigma=0.5, seed=1).warnings[0]
 
 
 def test_real_data():

@@ -70,20 +70,13 @@ def test_more_dimensions_than_the_kernel_has():
     port, reference = assert_parity("kpca", blobs(12, 2), kernel="vanilladot", dims=5)
     assert not port.embedding[:, 2:].any()
     assert port.warnings[0] in reference.warnings
-    indefinite = op.Kernel(np.diag([3.0, 2, 1, -1, -2]))
+    indefinite = op.Kernel(np.diag([3.0, 2, 1, -1, -2]) + np.outer(range(5), range(5)) / 20)
     assert np.isnan(assert_parity("kpca", indefinite, dims=5)[0].embedding[:, -1]).all()
 
 
 @pytest.mark.live_r("kernlab")
 def test_nothing_above_the_threshold_is_refused():
     assert_both_refuse("kpca", np.ones((5, 2)))
-
-
-@pytest.mark.live_r("kernlab")
-def test_a_kernel_that_is_the_identity_is_pointed_out():
-    port, _ = assert_parity("kpca", blobs(20, 30) * 100)
-    assert "lower sigma" in port.warnings[0]
-    assert not op.fit("py:kpca", blobs(20, 3)).warnings
 
 
 @pytest.mark.live_r("kernlab")

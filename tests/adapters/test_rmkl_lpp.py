@@ -13,7 +13,6 @@ from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.neighbors import kneighbors_graph
 
 import omiparity as op
-from omiparity.adapters.methods.rmkl_lpp.port import least_ratio
 from omiparity.adapters.numerics.nearest import nearest
 from tests.support import blobs
 
@@ -56,50 +55,80 @@ def test_the_objective_never_rises_and_the_constraints_hold(seed, count, linear)
     kernels = [x @ x.T if linear else rbf_kernel(x, gamma=0.1) for x in tables]
     found = fit({str(i): op.Kernel(one) for i, one in enumerate(kernels)}, k=3)
     y, weights, course = found.embedding, found.values["weights"], found.values["objective"]
-    assert (np.diff(course) < 0).all()
+    assert (np.diff(course) < 1e-12).all()
     assert weights.min() >= 0
     assert_allclose(weights.sum(), 1)
 
     kernels = np.array([normalised(one) for one in kernels])
-    laplacian, degrees = graph_of(gaps_in(kernels.mean(axis=0)))
-    a = found.values["coefficients"]
-    assert_allclose(np.linalg.norm(a, axis=0), 1)
-    projected = np.tensordot(weights, kernels, 1) @ a
-    assert_allclose(y - y[0], projected - projected[0], atol=1e-7 * np.abs(y).max())
-    spread = y.T @ degrees @ y
-    assert_allclose(spread, np.diag(spread.diagonal()), atol=1e-7 * spread.max())
-    assert_allclose(course[-1], np.trace(y.T @ laplacian @ y) / spread.trace(), atol=1e-10)
+    projected = np.tensordot(weights, kernels, 1) @ found.values["coefficients"]
+    assert_allclose(y, projected, atol=1e-9 * np.abs(y).max())
 
 
-def test_the_weight_step_is_as_low_as_a_search_of_the_simplex():
-    rng = np.random.default_rng(0)
-    points = rng.dirichlet(np.full(3, 0.5), 20_000)
-    for _ in range(20):
-        above, extra = (m @ m.T for m in rng.normal(size=(2, 3, 5)))
-        weights = np.vstack([least_ratio(above, above + extra, points[0]), points])
-        top, bottom = (((weights @ m) * weights).sum(axis=1) for m in (above, above + extra))
-        assert top[0] / bottom[0] <= (top / bottom).min() + 1e-7
+def test_the_weights_are_as_good_as_a_search_of_the_simplex():
+    views, _ = planted(noise_views=1)
+    kernels = np.array([normalised(rbf_kernel(x, gamma=1 / (2 * 50**2))) for x in views.values()])
+    axes = eigh(*graph_of(gaps_in(kernels.mean(axis=0))))[1][:, 1:4]
+    axes -= axes.mean(axis=0)
+    penalty = 0.35 * np.sqrt(120)
+
+    def objective(weights):
+        kernel = np.tensordot(weights, kernels, 1)
+        a = np.linalg.solve(kernel + penalty * np.eye(120), axes)
+        cost = np.square(axes - kernel @ a).sum() + penalty * np.trace(a.T @ kernel @ a)
+        return cost / np.square(axes).sum()
+
+    found = fit(views, k=4, tol=1e-9, iter_max=500).values
+    assert_allclose(found["objective"][-1], objective(found["weights"]), rtol=1e-6)
+    points = np.random.default_rng(0).dirichlet(np.full(3, 0.5), 200)
+    assert found["objective"][-1] <= min(map(objective, points)) + 1e-7
 
 
-def test_one_linear_kernel_gives_lpp():
+def test_one_linear_kernel_without_a_ridge_gives_lpp():
     x = blobs(80, 7, spread=0.6)
     laplacian, degrees = graph_of(cdist(x, x))
     centred = x - np.average(x, axis=0, weights=degrees.diagonal())
     lpp = centred @ eigh(centred.T @ laplacian @ centred, centred.T @ degrees @ centred)[1][:, :3]
-    y = fit(x, kernel="linear", normalise=False, k=3).embedding
+    y = fit(x, kernel="linear", normalise=False, k=3, ridge=1e-9).embedding
+    lpp -= lpp.mean(axis=0)
     cosines = (y * lpp).sum(axis=0) / np.linalg.norm(y, axis=0) / np.linalg.norm(lpp, axis=0)
     assert_allclose(np.abs(cosines), 1, atol=1e-12)
 
 
-def test_at_full_rank_the_axes_are_the_graphs_eigenmap_whatever_the_weights():
+def test_at_full_rank_and_without_a_ridge_the_axes_are_the_graphs_eigenmap():
     views, _ = planted(noise_views=3)
     kernels = [normalised(rbf_kernel(x, gamma=1 / (2 * 50**2))) for x in views.values()]
     eigenmap = eigh(*graph_of(gaps_in(np.mean(kernels, axis=0))))[1][:, 1:4]
-    learnt, equal = fit(views, k=4), fit(views, k=4, iter_max=0)
-    assert np.ptp(learnt.values["weights"]) > 0.1
-    for found in (learnt, equal):
-        assert found.values["rank"] == 119
-        assert subspace_angles(found.embedding, eigenmap).max() < 1e-6
+    found = fit(views, k=4, ridge=1e-9)
+    assert found.values["rank"] == 119
+    assert subspace_angles(found.embedding, eigenmap - eigenmap.mean(axis=0)).max() < 1e-6
+
+
+def test_noise_gets_little_weight_and_each_useful_view_keeps_some():
+    views, groups = planted(noise_views=3)
+    found = fit(views, k=4)
+    assert found.values["weights"][2:].sum() < 0.3
+    assert found.values["weights"][:2].min() > 0.3
+    assert adjusted_rand_score(groups, found.labels) > 0.95
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "grid"])
+def test_unlogged_counts_get_a_kernel_that_fits_them(kernel):
+    views, groups = planted()
+    counts = {name: 1e4 + 1e3 * x for name, x in views.items()}
+    found = fit(counts, k=4, kernel=kernel)
+    assert adjusted_rand_score(groups, found.labels) > 0.9
+    assert "View 'a' is too spread out" in found.warnings[0]
+
+
+def test_a_given_identity_is_left_out_unless_some_sample_has_nothing_else():
+    kernel = op.Kernel(X @ X.T)
+    identity = pd.DataFrame(np.eye(24), X.index, X.index)
+    found = fit({"a": kernel, "b": op.Kernel(identity)}, k=3)
+    assert list(found.values["kernels"]) == ["a"]
+    assert "'b' was left out" in found.warnings[0]
+    assert_array_equal(found.embedding, fit(kernel, k=3).embedding)
+    with pytest.raises(ValueError, match="'b' is the identity"):
+        fit({"a": X[:20], "b": op.Kernel(identity)}, k=3)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "grid"])
@@ -107,7 +136,7 @@ def test_clusters_that_no_single_view_shows(kernel):
     views, groups = planted()
     found = fit(views, kernel=kernel)
     assert adjusted_rand_score(groups, found.labels) > 0.95
-    assert len(found.values["weights"]) == (10 if kernel == "grid" else 2)
+    assert len(found.values["weights"]) == (6 if kernel == "grid" else 2)  # without identities
     for view in views.values():
         assert adjusted_rand_score(groups, fit(view, kernel=kernel, k=4).labels) < 0.55
 
@@ -178,6 +207,8 @@ X = pd.DataFrame(blobs(24, 3), [f"p{i}" for i in range(24)])
         (X, {"neighbours": 24}, "neighbours must be below the number of samples, 24"),
         ({"a": X, "b": X[:20] * np.nan}, {}, "missing .* p0 of view 'b'"),
         ({"a": X, "b": X * 0}, {}, "view 'b' does not tell any two samples apart"),
+        ({"a": X}, {"gamma": 1e6}, "view 'a' is the identity.* lower gamma"),
+        ({"a": X}, {"gamma": 1e12, "kernel": "grid"}, "view 'a' is the identity"),
         (op.Kernel(X @ X.T), {"gamma": 1}, "kernels already"),
         (X, {"degree": 2}, "no parameter 'degree'"),
     ],
@@ -189,7 +220,7 @@ def test_messages_name_the_cause(x, params, message):
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("noise_views", [0, 1, 3])
-def test_noise_views_keep_their_weight(noise_views):
+def test_noise_views_do_no_harm(noise_views):
     """Prints a row of the table in docs/multiomic.md."""
     rows = []
     for seed in range(30):
@@ -200,4 +231,5 @@ def test_noise_views_keep_their_weight(noise_views):
     learnt, equal, weight = np.mean(rows, axis=0)
     print(f"\n| {noise_views} | {learnt:.2f} | {equal:.2f} | {weight:.2f} |")
     assert equal > 0.85
-    assert weight >= 0.5 * noise_views / (2 + noise_views)
+    assert learnt > equal - 0.05
+    assert weight <= 0.5 * noise_views / (2 + noise_views)

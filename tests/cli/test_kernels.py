@@ -58,6 +58,23 @@ def test_kernels_are_written_in_one_order(options, name, expected):
     assert_allclose(loadmat(f"kernels/protein_{name}_kernel.mat")["kernel"], expected, atol=1e-12)
 
 
+def test_no_degenerate_kernel_is_written(tmp_path):
+    counts = np.random.default_rng(0).lognormal(8, 1, (30, 40))
+    pd.DataFrame(counts, [f"p{i}" for i in range(30)]).add_prefix("g").to_csv(tmp_path / "rna.csv")
+
+    def kernels(out, *options):
+        arguments = ["kernels", tmp_path / "rna.csv", "--out", tmp_path / out, *options]
+        return CliRunner().invoke(main, list(map(str, arguments)))
+
+    assert "too spread out" in kernels("fitted").output
+    kernel = loadmat(tmp_path / "fitted" / "rna_rbf_kernel.mat")["kernel"]
+    assert np.median(kernel[np.triu_indices(30, 1)]) == pytest.approx(np.exp(-1))
+    assert "are not degenerate" in kernels("grid", "--kernel", "grid").output
+    assert len(list((tmp_path / "grid").glob("*.mat"))) == 3
+    assert "lower gamma" in kernels("refused", "--gamma", "0.01").output
+    assert not (tmp_path / "refused").exists()
+
+
 def test_fit_takes_the_files_and_writes_clusters_and_coordinates():
     files = succeeds("kernels", "rna.csv", "protein.csv").stdout.split()
     expected = op.fit("py:rmkl-lpp", {"rna": RNA, "protein": PROTEIN}, seed=1)

@@ -3,8 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from omiparity.adapters.numerics.kernel_functions import KernelOn
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import Param
+from omiparity.core.degenerate import degeneracy_of_rows, refuse_degenerate
 from omiparity.core.errors import InputError
 from omiparity.core.precomputed import Kernel
 
@@ -31,9 +35,18 @@ def kernel_params(sigma: float | None, sigma_doc: str = "") -> tuple[Param, ...]
 
 
 def check_kernel(problem: Problem, params: Mapping[str, Any], declared: tuple[Param, ...]) -> None:
-    """Refuse a choice among the `declared` kernel parameters that would have no effect."""
+    """Refuse a choice among the `declared` kernel parameters that would have no effect.
+
+    Also refuse one that makes the kernel degenerate. An estimated sigma fits the data.
+    """
     precomputed = "The input is a kernel" if isinstance(problem.x, Kernel) else None
     refuse_unused(params, declared, KERNEL_PARAMETERS, precomputed)
+    used = {name: params[name] for name in KERNEL_PARAMETERS[params["kernel"]]}
+    if not precomputed and None not in used.values():
+        with np.errstate(all="ignore"):
+            function = KernelOn(problem.numbers, kernel=params["kernel"], **used)
+        found = degeneracy_of_rows(function.rows, function.diagonal())
+        refuse_degenerate(found, f"The {function.kernel} kernel", next(iter(used), "the kernel"))
 
 
 def refuse_unused(

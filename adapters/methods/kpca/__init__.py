@@ -19,7 +19,7 @@ from omiparity.adapters.numerics.eigen import (
     rounding_level,
     top_eigenpairs,
 )
-from omiparity.adapters.numerics.kernel_functions import RADIAL, KernelOn, require_finite_kernel
+from omiparity.adapters.numerics.kernel_functions import KernelOn, require_finite_kernel
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import DIMS, Gives, Param, Shape, Spec, Takes
@@ -78,11 +78,6 @@ def _port(problem: Problem, *, dims: int | None, th: float, **kpar: Any) -> Fit:
     eig = values / n
     if eig[-1] < th:
         warnings.append("eigenvalues of the kernel matrix are below threshold!")
-    if function and function.kernel in RADIAL and n > 2 and means.max() * n < 1 + 1e-8:
-        warnings.append(
-            f"At sigma={function.sigma:g} the kernel is the identity, so the components are "
-            "arbitrary. Scale the data, or lower sigma."
-        )
     # A zero eigenvalue's axis is zero. A negative one's has no real length, and is NaN as in R.
     # Centring leaves the rounding errors of the kernel as it was, however large that is.
     null = np.abs(values) <= rounding_level(np.append(values, means), n)

@@ -16,13 +16,14 @@ from omiparity.adapters.methods._common.cluster_counts import (
     starts,
 )
 from omiparity.adapters.methods.rmkl_lpp.kernel_params import KERNEL_PARAMS, check_kernel_params
-from omiparity.adapters.methods.rmkl_lpp.port import Alternation, Graph
+from omiparity.adapters.methods.rmkl_lpp.port import Graph, learn_weights, locality_axes
 from omiparity.adapters.numerics.eigen import double_centre
 from omiparity.adapters.numerics.kernel_functions import require_finite_kernel
 from omiparity.adapters.numerics.view_kernels import GRID, kernels_of, repair_note, semidefinite
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.spec import DIMS, Gives, Param, Spec, Takes
 from omiparity.core.arrays import Floats
+from omiparity.core.degenerate import degeneracy, refuse_degenerate
 from omiparity.core.errors import RefusalError
 from omiparity.core.fit import Fit
 from omiparity.core.memory import require_pairs_fit
@@ -44,7 +45,7 @@ def _check(problem: Problem, params: Mapping[str, Any]) -> None:
             )
     check_k(problem, params)
     built = tables * (len(GRID) if params["kernel"] == "grid" else 1)
-    require_pairs_fit(views.n, copies=built + 2 * len(views.kernels) + _WORKING_COPIES)
+    require_pairs_fit(views.n, copies=2 * (built + len(views.kernels)) + _WORKING_COPIES)
 
 
 RMKL_LPP = Spec(
@@ -57,6 +58,14 @@ RMKL_LPP = Spec(
         Param("neighbours", int, 9, "Nearest neighbours that each sample keeps close.", minimum=1),
         *KERNEL_PARAMS,
         Param("normalise", bool, True, "Whether to centre each kernel and make its diagonal 1."),
+        Param(
+            "ridge",
+            float,
+            0.35,
+            "Penalty on the coefficients, in units of √n times the kernels' mean diagonal.",
+            minimum=1e-9,
+            maximum=1e3,
+        ),
         K_MAX,
         starts(30),
         Param("iter_max", int, 25, "Most updates of the weights. 0 keeps them equal.", minimum=0),
@@ -73,18 +82,36 @@ RMKL_LPP = Spec(
 def _kernels(
     views: Views, normalise: bool, settings: Mapping[str, Any], notes: list[str]
 ) -> Iterator[tuple[str, View]]:
+    left_out = _degenerate_kernels(views, notes)
     for name, view in views.parts.items():
+        if name in left_out:
+            continue
         if isinstance(view.data, Kernel):
             matrix, added = semidefinite(view.numbers)
             if added:
                 notes.append(repair_note(f"The kernel {name!r}", added))
-            made = iter([("", matrix)])
+            made = {"": matrix}
         else:
-            made = kernels_of(view.data, shifted=True, **settings)
-        for suffix, matrix in made:
+            made = kernels_of(view.data, name, notes, shifted=True, **settings)
+        for suffix, matrix in made.items():
             _centre(matrix, name, normalise)
             several = suffix and settings["kernel"] == "grid"
             yield f"{name}:{suffix}" if several else name, View(matrix, view.rows)
+
+
+def _degenerate_kernels(views: Views, notes: list[str]) -> set[str]:
+    """The given kernels to do without. A grid that was computed elsewhere usually holds one."""
+    faults = {
+        name: found for name in views.kernels if (found := degeneracy(views.parts[name].numbers))
+    }
+    covered = np.zeros(views.n, bool)
+    for name in views.parts.keys() - faults.keys():
+        covered[views.parts[name].rows] = True
+    for name, found in faults.items():
+        if not covered[views.parts[name].rows].all():
+            refuse_degenerate(found, f"The kernel {name!r}")
+        notes.append(f"The kernel {name!r} was left out, since it {found.value}.")
+    return set(faults)
 
 
 def _centre(kernel: Floats, name: str, normalise: bool) -> None:
@@ -109,6 +136,7 @@ def _fit(
     dims: int,
     neighbours: int,
     normalise: bool,
+    ridge: float,
     k_max: int,
     nstart: int,
     iter_max: int,
@@ -119,9 +147,11 @@ def _fit(
     notes: list[str] = []
     names, kernels = zip(*_kernels(views, normalise, settings, notes), strict=True)
     graph = Graph(kernels, views.n, neighbours)
-    found, course = Alternation(kernels, graph, dims).run(iter_max, tol)
-    if found.rank < dims:
-        notes.append(f"The combined kernel has rank {found.rank}, so there are only as many axes.")
+    matrices = [graph.completed(kernel) for kernel in kernels]
+    axes, rank = locality_axes(matrices, graph, dims)
+    found, course = learn_weights(matrices, axes, ridge, iter_max, tol)
+    if rank < dims:
+        notes.append(f"The combined kernel has rank {rank}, so there are only as many axes.")
     if graph.n_components > dims + 1:
         notes.append(
             f"The neighbour graph falls into {graph.n_components} parts, more than {dims} axes can "
@@ -133,7 +163,7 @@ def _fit(
         "kernels": np.array(names),
         "objective": course,
         "coefficients": found.coefficients,
-        "rank": found.rank,
+        "rank": rank,
     }
     # Among equally good starts the last bit picks one, so clusters count by their first sample.
     labels = pd.factorize(np.asarray(fit.labels))[0].astype(np.int64) + 1
@@ -142,4 +172,4 @@ def _fit(
     )
 
 
-METHODS = (PythonMethod(RMKL_LPP, _fit, imports=("scipy.optimize",)),)
+METHODS = (PythonMethod(RMKL_LPP, _fit),)

@@ -25,7 +25,8 @@ KERNEL_PARAMS = (
         "gamma",
         float,
         None,
-        "rbf is exp(−gamma ‖x − z‖²), by default with 1/(2p²) for p features. For polynomial, 1.",
+        "rbf is exp(−gamma ‖x − z‖²), by default with 1/(2p²) for p features, or one over the "
+        "median squared distance if that is lower. For polynomial, 1.",
         minimum=0,
     ),
     Param("degree", int, 3, "polynomial is (gamma ⟨x, z⟩ + coef0)^degree.", minimum=1),

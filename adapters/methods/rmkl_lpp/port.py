@@ -1,8 +1,9 @@
 """rMKL-LPP: a projection that keeps neighbours close, and the kernel weights behind it.
 
-With K the weighted sum of the kernels, the coordinates are Y = KA, and the objective is
-tr(YᵀLY) / tr(YᵀDY) for the neighbour graph's Laplacian L and degrees D. Y is taken about its
-degree-weighted mean, which removes the constant solution exactly.
+The axes Y minimise tr(YᵀLY) subject to YᵀDY = I, for the neighbour graph's Laplacian L and degrees
+D, among all that the kernels can express. Any positive weights can express the same axes, so that
+problem alone cannot choose weights. A ridge does: with K the weighted sum of the kernels, the
+weights and the coefficients A minimise ‖Y − KA‖² + ridge · tr(AᵀKA), and the coordinates are KA.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import eigh, lapack
+from scipy.linalg import blas, cho_factor, cho_solve, eigh, lapack
 
 from omiparity.adapters.numerics.blas import product
 from omiparity.adapters.numerics.eigen import axis_signs, double_centre, top_eigenpairs
@@ -41,6 +42,7 @@ class Graph:
             counts[place] += len(group)
         np.fill_diagonal(counts, 0)
         gaps = np.divide(gaps, counts, out=np.full((n, n), np.inf), where=counts > 0)
+        self._gaps, self._neighbours = gaps, neighbours
         near = nearest(gaps, neighbours) & (counts > 0)
         self.adjacency = sparse.csr_array(near | near.T).astype(np.float64)
         self.degrees: Floats = self.adjacency.sum(axis=1)
@@ -48,6 +50,19 @@ class Graph:
     @cached_property
     def n_components(self) -> int:
         return int(sparse.csgraph.connected_components(self.adjacency, directed=False)[0])
+
+    def completed(self, kernel: View) -> Floats:
+        """A kernel of all the samples. One that it lacks stands at the mean of its nearest."""
+        n, rows = len(self.degrees), kernel.rows
+        if np.array_equal(rows, np.arange(n)):
+            return kernel.numbers
+        gaps = self._gaps[:, rows]
+        near = nearest(gaps, min(self._neighbours, len(rows))) & np.isfinite(gaps)
+        near[rows] = np.eye(len(rows), dtype=bool)
+        means = sparse.csr_array(near / near.sum(axis=1, keepdims=True))
+        matrix: Floats = means @ (means @ kernel.numbers).T
+        double_centre(matrix)
+        return matrix
 
     def centred(self, y: Floats) -> Floats:
         return np.asarray(y - product(self.degrees, y) / self.degrees.sum())
@@ -66,114 +81,77 @@ class Graph:
         return top_eigenpairs(walk, dims)[1] / roots[:, None]
 
 
+def locality_axes(kernels: Sequence[Floats], graph: Graph, dims: int) -> tuple[Floats, int]:
+    """Solve KLKa = λKDKa for the smallest λ, and give the centred axes Ka and the rank of K."""
+    n = len(graph.degrees)
+    combined = _weighted_sum(kernels, np.ones(len(kernels)))
+    double_centre(combined)
+    combined /= np.abs(combined).max() or 1.0
+    if _has_full_rank(combined):
+        # Such a kernel can reach any coordinates, so they are the graph's own eigenmap.
+        axes, rank = graph.eigenmap(dims), n - 1
+    else:
+        values, basis = eigh(combined, driver="evd")
+        basis = basis[:, values > _NULL * values[-1]]
+        if not (rank := basis.shape[1]):
+            raise RefusalError("The kernels do not tell any two samples apart.")
+        turns = eigh(*graph.forms(basis), subset_by_index=(0, min(dims, rank) - 1))[1]
+        axes = product(basis, turns)
+    axes = axes - axes.mean(axis=0)
+    return axes * axis_signs(axes), rank
+
+
+def _has_full_rank(centred: Floats) -> bool:
+    filled = centred + centred.trace() / len(centred) ** 2
+    norm = np.abs(filled).sum(axis=0).max()
+    factor, failed = lapack.dpotrf(filled.T, overwrite_a=1)
+    return not failed and lapack.dpocon(factor, norm)[0] >= _NULL
+
+
+def _weighted_sum(kernels: Sequence[Floats], weights: Floats) -> Floats:
+    total = np.zeros(kernels[0].size)
+    for weight, kernel in zip(weights, kernels, strict=True):
+        total = blas.daxpy(kernel.ravel(), total, a=weight)
+    return total.reshape(kernels[0].shape)
+
+
 @dataclass(frozen=True)
 class Projection:
-    """Kernel weights, and the best projection for them."""
+    """Kernel weights, and the best projection for them. The objective lies between 0 and 1."""
 
     weights: Floats
     coefficients: Floats
     embedding: Floats
     objective: float
-    rank: int
 
 
-class Alternation:
-    """Improves the projection and the weights in turn. A kernel is zero for samples it lacks."""
+def learn_weights(
+    kernels: Sequence[Floats], axes: Floats, ridge: float, iter_max: int, tol: float
+) -> tuple[Projection, Floats]:
+    """Improve the coefficients and the weights in turn, and give the objective after each round.
 
-    def __init__(self, kernels: Sequence[View], graph: Graph, dims: int) -> None:
-        self.kernels, self.graph, self.dims, self.n = kernels, graph, dims, len(graph.degrees)
+    The objective is convex in the weights, and no round raises it.
+    """
+    n = len(axes)
+    diagonal = float(np.mean([kernel.trace() for kernel in kernels])) / n
+    penalty = ridge * np.sqrt(n)
 
-    def run(self, iter_max: int, tol: float) -> tuple[Projection, Floats]:
-        """The last projection that lowered the objective, and the objective after each."""
-        best = self.project(np.full(len(self.kernels), 1 / len(self.kernels)))
-        course = [best.objective]
-        for _ in range(iter_max if len(self.kernels) > 1 else 0):
-            # Each axis is rescaled after it is solved for, so a round can end higher than it began.
-            trial = self.project(self.reweigh(best))
-            gain = best.objective - trial.objective
-            if gain <= _NULL or trial.embedding.shape[1] < best.embedding.shape[1]:
-                break
-            best = trial
-            course.append(best.objective)
-            if gain < tol:
-                break
-        return best, np.array(course)
+    def project(weights: Floats) -> Projection:
+        system = _weighted_sum(kernels, weights / diagonal)
+        system.flat[:: n + 1] += penalty
+        solved = cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), axes)
+        objective = float(penalty * np.vdot(axes, solved) / np.vdot(axes, axes))
+        return Projection(weights, solved / diagonal, axes - penalty * solved, objective)
 
-    def project(self, weights: Floats) -> Projection:
-        """Solve KLKa = λKDKa for the smallest λ, with each a of length 1."""
-        combined = np.zeros((self.n, self.n))
-        for weight, one in zip(weights, self.kernels, strict=True):
-            if weight > 0 and np.array_equal(one.rows, np.arange(self.n)):
-                combined += weight * one.numbers
-            elif weight > 0:
-                combined[np.ix_(one.rows, one.rows)] += weight * one.numbers
-        double_centre(combined)
-        scaled = combined / (np.abs(combined).max() or 1.0)
-        coefficients, rank = self._of_full_rank(scaled) or self._within_range(scaled)
-        coefficients /= np.linalg.norm(coefficients, axis=0)
-        y = self.graph.centred(product(combined, coefficients))
-        signs = axis_signs(y)
-        rough, spread = self.graph.forms(y / np.abs(y).max())
-        objective = max(float(rough.trace() / spread.trace()), 0.0)
-        return Projection(weights, coefficients * signs, y * signs, objective, rank)
-
-    @cached_property
-    def _eigenmap(self) -> Floats:
-        y = self.graph.eigenmap(self.dims)
-        return np.asarray(y - y.mean(axis=0))
-
-    def _of_full_rank(self, centred: Floats) -> tuple[Floats, int] | None:
-        """Such a kernel can reach any coordinates, so they are the graph's own eigenmap."""
-        filled = centred + centred.trace() / self.n**2
-        norm = np.abs(filled).sum(axis=0).max()
-        factor, failed = lapack.dpotrf(filled.T, overwrite_a=1)
-        if failed or lapack.dpocon(factor, norm)[0] < _NULL:
-            return None
-        return lapack.dpotrs(factor, self._eigenmap)[0], self.n - 1
-
-    def _within_range(self, centred: Floats) -> tuple[Floats, int]:
-        values, basis = eigh(centred, driver="evd")
-        used = values > _NULL * values[-1]
-        if not used.any():
-            raise RefusalError("The kernels do not tell any two samples apart.")
-        values, basis = values[used], basis[:, used]
-        last = min(self.dims, len(values)) - 1
-        turns = eigh(*self.graph.forms(basis), subset_by_index=(0, last))[1]
-        return product(basis, turns / values[:, None]), len(values)
-
-    def reweigh(self, held: Projection) -> Floats:
-        """The weights on the simplex that do best with the coefficients that are `held`."""
-        count = len(self.kernels)
-        rough, spread = np.zeros((2, count, count))
-        images = np.zeros((held.coefficients.shape[1], self.n, count))
-        for place, one in enumerate(self.kernels):
-            images[:, one.rows, place] = product(one.numbers, held.coefficients[one.rows]).T
-        for axis in images / np.abs(images).max():
-            own_rough, own_spread = self.graph.forms(axis)
-            rough += own_rough
-            spread += own_spread
-        return least_ratio(rough, spread, held.weights)
-
-
-def least_ratio(above: Floats, below: Floats, start: Floats) -> Floats:
-    """Lower βᵀ`above`β / βᵀ`below`β on the simplex, from `start`, the middle and a vertex."""
-    from scipy.optimize import minimize
-
-    count, floor = len(start), _NULL * below.trace()
-
-    def ratio(weights: Floats) -> tuple[float, Floats]:
-        top, bottom = above @ weights, below @ weights
-        size = weights @ bottom
-        if size <= floor:
-            return 2.0, np.zeros(count)  # no graph has a higher one
-        value = weights @ top / size
-        return float(value), 2 * (top - value * bottom) / size
-
-    vertex = min(np.eye(count), key=lambda weights: ratio(weights)[0])
-    found = [start, vertex]
-    for first in (start, np.full(count, 1 / count), vertex):
-        # The ratio ignores scale, so bounds stand in for the simplex.
-        end = minimize(ratio, first, jac=True, method="L-BFGS-B", bounds=[(0, 1)] * count).x
-        if end.sum() > 0:
-            found.append(end / end.sum())
-    return min(found, key=lambda weights: ratio(weights)[0])
+    best = project(np.full(len(kernels), 1 / len(kernels)))
+    course = [best.objective]
+    for _ in range(iter_max if len(kernels) > 1 else 0):
+        # Each kernel's new weight is the length of its part of the projection.
+        held = best.coefficients * diagonal
+        squares = np.array([np.vdot(held, product(kernel, held)) for kernel in kernels])
+        lengths = best.weights * np.sqrt(np.maximum(squares / squares.max(), 0))
+        best = project(lengths / lengths.sum())
+        course.append(best.objective)
+        if course[-2] - course[-1] < tol:
+            break
+    return best, np.array(course)

@@ -14,6 +14,7 @@ from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import Gives, Param, Spec, Takes
 from omiparity.core.arrays import Floats
+from omiparity.core.degenerate import degeneracy, refuse_degenerate
 from omiparity.core.errors import InputError, RefusalError
 from omiparity.core.fit import Fit
 from omiparity.core.memory import require_pairs_fit
@@ -46,6 +47,8 @@ def _check(problem: Problem, params: Mapping[str, Any]) -> None:
     if (count := _neighbours(n, params)) >= n:
         raise RefusalError(f"neighbours must be below the number of samples, {n}, but is {count}.")
     check_k(problem, params)
+    for name in problem.views.kernels:
+        refuse_degenerate(degeneracy(problem.views.parts[name].numbers), f"The kernel {name!r}")
     require_pairs_fit(n, copies=4 * len(problem.views.parts) + 3)
 
 
