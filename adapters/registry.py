@@ -11,7 +11,7 @@ from omiparity.adapters.method import Method
 from omiparity.adapters.users.in_python import PythonFunction
 from omiparity.core.errors import InputError, unknown_name
 
-_OUR_ENGINES = ("r", "py", "scipy", "sklearn")
+_OUR_ENGINES = ("r", "py", "scipy", "sklearn", "mofapy2")
 
 
 def find_method(name: str) -> Method:

@@ -7,8 +7,9 @@ from omiparity.adapters.r.session import session_for
 from omiparity.core.errors import RUnavailableError
 from tests.support import ParityOrRefusal
 
-# CRAN is not reachable everywhere, so these may be absent even where R is required.
-CRAN_ONLY = {"skmeans", "MKmisc", "SNFtool", "PMA"}
+# Only conda-forge is reachable everywhere, so these may be absent even where R is required.
+BUILT_FROM_SOURCE = {"skmeans", "MKmisc", "SNFtool", "PMA", "NEMO", "PINSPlus", "LRAcluster"}
+BUILT_FROM_SOURCE |= {"ConsensusClusterPlus", "iClusterPlus"}
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, derandomize=True, **_COMMON)
@@ -40,6 +41,6 @@ def pytest_runtest_setup(item):
         try:
             session_for(mark.args)
         except RUnavailableError as error:
-            if os.environ.get("OMIPARITY_REQUIRE_R") and not CRAN_ONLY & set(mark.args):
+            if os.environ.get("OMIPARITY_REQUIRE_R") and not BUILT_FROM_SOURCE & set(mark.args):
                 pytest.fail(str(error))
             pytest.skip(str(error))

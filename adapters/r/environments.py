@@ -25,6 +25,9 @@ HOW_TO_GET_R = (
     "[r] to use the R that you have."
 )
 
+# Packages that our methods call, and that neither CRAN nor Bioconductor has.
+_ON_GITHUB = {"NEMO": "Shamir-Lab/NEMO/NEMO", "LRAcluster": "Zaoqu-Liu/LRAcluster"}
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -57,12 +60,14 @@ class Environment:
 
     def how_to_add(self, packages: Sequence[str]) -> str:
         """Advice for a user whose R lacks `packages`."""
+        sources = [_ON_GITHUB.get(package, package) for package in packages]
         if self.prefix is not None:
-            options = " ".join(f"--package {package}" for package in packages)
+            options = " ".join(f"--package {source}" for source in sources)
             return f"Run `omiparity r install {options}`."
-        names = ", ".join(f'"{package}"' for package in packages)
+        names = ", ".join(f'"{source}"' for source in sources)
+        tools = '"BiocManager"' if sources == list(packages) else 'c("BiocManager", "remotes")'
         return (
-            f'In your R, run `install.packages("BiocManager"); BiocManager::install(c({names}))`, '
+            f"In your R, run `install.packages({tools}); BiocManager::install(c({names}))`, "
             "which looks in both CRAN and Bioconductor."
         )
 

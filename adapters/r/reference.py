@@ -108,9 +108,10 @@ class RMethod(NeedsR):
         return self.function.partition("::")[0], *self.packages
 
     def r_call(self, problem: Problem, params: Mapping[str, Any]) -> Call:
+        takes_views = Takes.VIEWS in self.spec.takes
         return Call(
             function="fit",
-            args=[_r_views(problem) if Takes.VIEWS in self.spec.takes else r_input(problem)],
+            args=[_r_views(problem, self.spec.partial_views) if takes_views else r_input(problem)],
             kwargs={**params, "y": problem.y} if self.spec.supervised else params,
             scripts=self.scripts,
             packages=self.needs,
@@ -155,9 +156,14 @@ class RMethod(NeedsR):
         return np.atleast_1d(value) if np.isscalar(value) else value
 
 
-def _r_views(problem: Problem) -> dict[str, Any]:
-    """A list of matrices and marked kernels, which all hold the same samples."""
+def _r_views(problem: Problem, incomplete: bool) -> dict[str, Any]:
+    """A list of matrices and marked kernels. `incomplete` ones say which samples they hold."""
     parts = problem.views.parts.values()
+    if incomplete:
+        return {
+            f"view{index}": WithAttributes(view.numbers, {"sample_rows": view.rows + 1})
+            for index, view in enumerate(parts, 1)
+        }
     return {f"view{index}": r_input(Problem(view.data)) for index, view in enumerate(parts, 1)}
 
 

@@ -32,3 +32,30 @@ within_cpu_limit <- function(name, seconds, value) {
     }
   })
 }
+
+# As lapply, but every call finds the generator as the first did, and so gives what it would alone.
+from_same_seed <- function(values, f) {
+  state <- .Random.seed
+  lapply(values, function(value) {
+    assign(".Random.seed", state, globalenv())
+    f(value)
+  })
+}
+
+# k-means, by default with the k of the highest mean silhouette, and the smaller of equals.
+silhouette_kmeans <- function(scores, k, k_max, nstart) {
+  clusters <- function(k) stats::kmeans(scores, k, iter.max = 100, nstart = nstart)$cluster
+  choice <- list()
+  if (is.null(k)) {
+    state <- .Random.seed
+    tried <- 2:max(min(k_max, nrow(scores) - 1, nrow(unique(scores))), 2)
+    gaps <- stats::dist(scores)
+    widths <- unlist(from_same_seed(tried, function(k) {
+      mean(cluster::silhouette(suppressWarnings(clusters(k)), gaps)[, "sil_width"])
+    }))
+    k <- tried[which.max(widths)]
+    choice <- list(k_tried = I(tried), k_silhouette = I(widths))
+    assign(".Random.seed", state, globalenv())
+  }
+  c(list(labels = clusters(k), embedding = scores, k = as.integer(k)), choice)
+}

@@ -63,8 +63,7 @@ def test_no_degenerate_kernel_is_written(tmp_path):
     pd.DataFrame(counts, [f"p{i}" for i in range(30)]).add_prefix("g").to_csv(tmp_path / "rna.csv")
 
     def kernels(out, *options):
-        arguments = ["kernels", tmp_path / "rna.csv", "--out", tmp_path / out, *options]
-        return CliRunner().invoke(main, list(map(str, arguments)))
+        return invoke("kernels", tmp_path / "rna.csv", "--out", tmp_path / out, *options)
 
     assert "too spread out" in kernels("fitted").output
     kernel = loadmat(tmp_path / "fitted" / "rna_rbf_kernel.mat")["kernel"]

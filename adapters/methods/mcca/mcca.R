@@ -11,21 +11,6 @@ fit <- function(x, k, dims, penalty, niter, standardize, k_max, nstart) {
     drops <- -diff(variances[-1])
     scores <- scores[, seq_len(which.max(drops >= max(drops) - 1e-10 * max(variances)) + 1)]
   }
-  state <- .Random.seed
-  clusters <- function(k) {
-    assign(".Random.seed", state, globalenv())
-    stats::kmeans(scores, k, iter.max = 100, nstart = nstart)$cluster
-  }
-  choice <- list()
-  if (is.null(k)) {
-    tried <- 2:max(min(k_max, n - 1, nrow(unique(scores))), 2)
-    gaps <- stats::dist(scores)
-    widths <- vapply(tried, function(k) {
-      mean(cluster::silhouette(suppressWarnings(clusters(k)), gaps)[, "sil_width"])
-    }, 0)
-    k <- tried[which.max(widths)]
-    choice <- list(k_tried = I(tried), k_silhouette = I(widths))
-  }
-  c(list(labels = clusters(k), embedding = scores, k = as.integer(k),
-         ws = do.call(rbind, found$ws), cors = I(found$cors)), choice)
+  c(silhouette_kmeans(scores, k, k_max, nstart),
+    list(ws = do.call(rbind, found$ws), cors = I(found$cors)))
 }

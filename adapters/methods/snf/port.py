@@ -57,12 +57,18 @@ def fuse(affinities: Sequence[Floats], neighbours: int, rounds: int) -> Floats:
     return fused
 
 
+def levelled(network: Floats, count: int) -> tuple[Floats, Floats]:
+    """Entries within rounding of their row's `count`-th largest made equal to it, and that entry.
+
+    Repeated samples tie exactly in R. Here rounding would part them, and so choose between them.
+    """
+    limit = np.partition(network, -count, axis=1)[:, -count, None]
+    return np.where(np.abs(network - limit) <= _TIED * limit, limit, network), limit
+
+
 def _strongest_links(network: Floats, count: int) -> tuple[Ints, Floats]:
     """Each row's largest entries, the later of equal ones first, as shares of their sum."""
-    # Repeated samples tie exactly in R. Here rounding would part them, and so choose between them.
-    limit = np.partition(network, -count, axis=1)[:, -count, None]
-    levelled = np.where(np.abs(network - limit) <= _TIED * limit, limit, network)
-    marks = nearest(-levelled[:, ::-1], count)[:, ::-1]
+    marks = nearest(-levelled(network, count)[0][:, ::-1], count)[:, ::-1]
     weights = network[marks].reshape(-1, count)
     padding = ((0, 0), (0, -count % _AT_ONCE))
     places = np.nonzero(marks)[1].reshape(-1, count)
@@ -124,6 +130,7 @@ def estimate_k(network: Floats, tried: Ints, rule: str) -> int:
     """The k after which the normalised network's eigenvalues fall most.
 
     SNFtool's rotation cost multiplies their ratio by a sum that is always the number of samples.
+    NEMO's weighted eigengap multiplies their difference by k.
     """
     others = network.copy()
     np.fill_diagonal(others, 0)
@@ -131,6 +138,8 @@ def estimate_k(network: Floats, tried: Ints, rule: str) -> int:
     last, following = values[tried - 1], values[tried]
     with np.errstate(all="ignore"):
         costs = following / last if rule == "rotation" else following - last
+    if rule == "weighted eigengap":
+        costs *= tried
     return int(tried[np.nan_to_num(costs, nan=np.inf).argmin()])
 
 

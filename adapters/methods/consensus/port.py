@@ -1,0 +1,96 @@
+"""Clusters of many subsamples, and how often each pair of samples falls together."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from omiparity.adapters.methods.hclust.port import agglomerate, cut_tree
+from omiparity.adapters.methods.kmeans.port import kmeans
+from omiparity.adapters.methods.pam.port import Medoids
+from omiparity.adapters.numerics.pairs import pair_offset
+from omiparity.core.arrays import Floats, Ints
+from omiparity.core.compiled import compiled
+from omiparity.core.stream import RStream
+
+# Takes a subsample's rows, and gives their labels for each k.
+Clusterer = Callable[[Ints], list[Ints]]
+
+_AMBIGUOUS = (0.1, 0.9)  # the consensus values of Șenbabaoğlu, Michailidis and Li's PAC
+
+
+def by_tree(distances: Floats, n: int, ks: Sequence[int], linkage: str) -> Clusterer:
+    def cluster(rows: Ints) -> list[Ints]:
+        merge, _ = agglomerate(_among(distances, n, rows), np.ones(len(rows)), linkage)
+        return [cut_tree(merge, k) for k in ks]
+
+    return cluster
+
+
+def by_pam(distances: Floats, n: int, ks: Sequence[int]) -> Clusterer:
+    def cluster(rows: Ints) -> list[Ints]:
+        search = Medoids(_among(distances, n, rows), len(rows))
+        return [search.describe(search.improve(search.build(k), True))[0] for k in ks]
+
+    return cluster
+
+
+def by_kmeans(x: Floats, ks: Sequence[int], stream: RStream, warnings: list[str]) -> Clusterer:
+    def cluster(rows: Ints) -> list[Ints]:
+        # R clusters with every k from 2 up, and each of those draws from the stream.
+        subsample = x[rows]
+        fits = {k: kmeans(subsample, stream, k=k) for k in range(2, ks[-1] + 1)}
+        warnings.extend(warning for fit in fits.values() for warning in fit.warnings)
+        return [np.asarray(fits[k].labels) for k in ks]
+
+    return cluster
+
+
+def resampled_labels(cluster: Clusterer, n: int, size: int, reps: int, stream: RStream) -> Ints:
+    """Labels by k, sample and subsample. A sample that was not drawn has 0."""
+    columns = []
+    for _ in range(reps):
+        rows = np.sort(stream.sample(n, size)) - 1
+        found = cluster(rows)
+        column = np.zeros((len(found), n), np.int32)
+        column[:, rows] = found
+        columns.append(column)
+    return np.stack(columns, axis=2)
+
+
+def consensus_matrix(labels: Ints, drawn: Floats) -> Floats:
+    """The share of the subsamples with both of two samples that put them in one cluster."""
+    return times_together(labels) / np.maximum(drawn, 1)
+
+
+def ambiguous_share(labels: Ints, drawn: Floats) -> float:
+    """The share of pairs that are neither nearly always nor nearly never together."""
+    matrix, n = consensus_matrix(labels, drawn), len(labels)
+    low, high = _AMBIGUOUS
+    return np.count_nonzero((matrix > low) & (matrix < high)) / (n * (n - 1))
+
+
+@compiled
+def times_together(labels: Ints) -> Floats:
+    """For each pair of rows, the number of columns in which they have the same label, not 0."""
+    n, reps = labels.shape
+    counts = np.empty((n, n))
+    for row in range(n):
+        own = labels[row]
+        for other in range(row + 1):
+            theirs, count = labels[other], 0
+            for rep in range(reps):
+                count += (own[rep] == theirs[rep]) & (own[rep] != 0)
+            counts[row, other] = counts[other, row] = count
+    return counts
+
+
+@compiled
+def _among(distances: Floats, n: int, rows: Ints) -> Floats:
+    """The condensed distances among the rising `rows`."""
+    out, filled = np.empty(len(rows) * (len(rows) - 1) // 2), 0
+    for index, row in enumerate(rows):
+        offset = pair_offset(n, row)
+        for other in rows[index + 1 :]:
+            out[filled] = distances[np.uint64(offset + other)]
+            filled += 1
+    return out
