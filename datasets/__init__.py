@@ -1,6 +1,7 @@
 """Read, align, preprocess, generate and bundle data."""
 
 from omiparity.datasets.building import build, load
+from omiparity.datasets.cohorts.download import fetch
 from omiparity.datasets.declaration import DatasetSpec
 from omiparity.datasets.errors import ReadError
 from omiparity.datasets.generators import generate
@@ -14,6 +15,7 @@ __all__ = [
     "DatasetSpec",
     "ReadError",
     "build",
+    "fetch",
     "generate",
     "load",
     "match_identifiers",

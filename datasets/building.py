@@ -16,6 +16,8 @@ from omiparity.core.files import file_sha256
 from omiparity.core.precomputed import Kernel
 from omiparity.datasets.bundles import BUNDLES, FOLDER, Bundle
 from omiparity.datasets.clinical import extract_clinical, extract_labels
+from omiparity.datasets.cohorts.catalogue import COHORTS, FOLDER_VARIABLE, VIEWS, cohorts_folder
+from omiparity.datasets.cohorts.protocol import with_cohort_files
 from omiparity.datasets.declaration import (
     TABLES,
     ClassesSpec,
@@ -47,21 +49,22 @@ _KINDS: dict[str, tuple[Any, Callable[[Table, Any], None]]] = {
 
 
 def load(name: str, views: Sequence[str] = (), *, raw: bool = False) -> Dataset:
-    """Load a bundled data set, or draw a generator's default one.
+    """Load a bundled data set or a fetched cohort, or draw a generator's default one.
 
     Parameters
     ----------
     name : str
-        ``"acc"``, ``"leukaemia"`` or a generator.
+        ``"acc"``, ``"leukaemia"``, a cohort that `fetch` has downloaded, or a generator.
     views : sequence of str, optional
         The views wanted. Those of ``"acc"`` are by default ``expression`` and ``mirna``.
     raw : bool
         Whether to leave counts as they are. By default they become log(x + 1).
     """
-    if name not in BUNDLES and name not in GENERATORS:
-        raise unknown_name("data set", name, [*BUNDLES, *GENERATORS])
+    if name not in (known := [*BUNDLES, *COHORTS, *GENERATORS]):
+        raise unknown_name("data set", name, known)
     names = [views] if isinstance(views, str) else views
     names = names or (BUNDLES[name].default_views if name in BUNDLES else ())
+    names = names or (VIEWS if name in COHORTS else ())
     wanted: dict[str, Any] = {view: {"preprocess": []} if raw else {} for view in names}
     return build(DatasetSpec.of({"name": name, "views": wanted}))
 
@@ -82,6 +85,7 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
     Dataset
         Every table spells a sample alike, and holds only samples that some view has.
     """
+    spec = with_cohort_files(spec)
     sources = _Sources(Path(base), load_r, spec.builtin, spec.params)
     view_specs = spec.views or {name: ViewSpec() for name in sources.default_views()}
     readings: dict[Part | None, Any] = {}
@@ -187,6 +191,8 @@ class _Sources:
         return [*(view.preprocess or ()), *for_all]
 
     def _path(self, written: str) -> Path:
+        if written.startswith(f"${FOLDER_VARIABLE}/"):
+            return cohorts_folder() / written.partition("/")[2]
         if not written.startswith(f"${_DATA}/"):
             return self.base / Path(written).expanduser()
         if not os.environ.get(_DATA):

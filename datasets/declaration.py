@@ -9,6 +9,7 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 from omiparity.core.errors import unknown_name
 from omiparity.core.settings import Settings
 from omiparity.datasets.bundles import BUNDLES
+from omiparity.datasets.cohorts.catalogue import COHORTS, VIEWS
 from omiparity.datasets.generators import GENERATORS, generator_of
 from omiparity.datasets.preprocessing import Steps
 from omiparity.datasets.settings import (
@@ -81,9 +82,9 @@ class DatasetSpec(Settings):
     Attributes
     ----------
     name : str
-        Its name in the results. If no view has a file, also the bundled set or generator to use.
-    bundled, generator : str, optional
-        The bundled set or the generator, where `name` is not it.
+        Its name in the results. If no view has a file, also the bundled set, cohort or generator.
+    bundled, cohort, generator : str, optional
+        The bundled set, the fetched cohort or the generator, where `name` is not it.
     params : dict
         The generator's parameters.
     views : dict or list of str
@@ -100,6 +101,7 @@ class DatasetSpec(Settings):
 
     name: Annotated[str, Field(min_length=1)]
     bundled: str | None = None
+    cohort: str | None = None
     generator: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     views: dict[str, ViewSpec] = Field(default_factory=dict)
@@ -117,14 +119,18 @@ class DatasetSpec(Settings):
 
     @property
     def builtin(self) -> str | None:
-        """The bundled set or generator that this starts from, if any."""
+        """The bundled set, cohort or generator that this starts from, if any."""
         has_files = any(view.origin for view in self.views.values())
-        return self.bundled or self.generator or (None if has_files else self.name)
+        return self.bundled or self.cohort or self.generator or (None if has_files else self.name)
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if self.bundled and self.generator:
             raise ValueError("give bundled or generator, not both.")
+        if self.cohort and (self.bundled or self.generator):
+            raise ValueError("a cohort is neither bundled nor a generator. Give one of the three.")
+        if self.cohort is not None and self.cohort not in COHORTS:
+            raise unknown_name("cohort", self.cohort, COHORTS)
         if self.preprocess and self.views and all(view.kernel for view in self.views.values()):
             raise ValueError("preprocess is for features, and every view is a kernel.")
         builtin = self.builtin
@@ -133,16 +139,19 @@ class DatasetSpec(Settings):
             return self
         if self.params:
             raise ValueError("params are for a generator, and this data set has none.")
-        if builtin is not None and builtin not in BUNDLES:
-            unknown = unknown_name("data set", builtin, [*BUNDLES, *GENERATORS])
+        if builtin is not None and builtin not in BUNDLES | COHORTS:
+            unknown = unknown_name("data set", builtin, [*BUNDLES, *COHORTS, *GENERATORS])
             raise ValueError(f"{unknown} For your own files, write views = {{ rna = 'rna.csv' }}.")
         bundle = BUNDLES.get(builtin or "")
+        views = [*bundle.views] if bundle else []
+        supplied = [*bundle.tables, *bundle.optional_tables] if bundle else []
+        if builtin in COHORTS:
+            views, supplied = [*VIEWS], ["survival", "clinical"]
         for name, view in self.views.items():
-            if not view.origin and not bundle:
+            if not view.origin and not views:
                 raise ValueError(f"view {name!r} needs a file.")
-            if not view.origin and bundle and name not in bundle.views:
-                raise unknown_name("view", name, bundle.views)
-        supplied = {**bundle.tables, **bundle.optional_tables} if bundle else {}
+            if not view.origin and name not in views:
+                raise unknown_name("view", name, views)
         for role in TABLES:
             if (table := getattr(self, role)) and not table.origin and role not in supplied:
                 raise ValueError(f"{role} needs a file.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from omiparity.cli import _fetch
 from omiparity.cli._options import FOLDER, json_option, set_option
 from omiparity.cli._output import print_json, print_table, say
 from omiparity.core.errors import InputError, unknown_name
@@ -13,7 +14,22 @@ _KINDS = ("matrix", "survival", "clinical", "labels")
 _SHOWN = 5
 
 
-@click.command()
+class _WithFetch(click.Command):
+    """A command with one subcommand. A group could not take a name or a file in its place."""
+
+    def make_context(
+        self,
+        info_name: str | None,
+        args: list[str],
+        parent: click.Context | None = None,
+        **extra: Any,
+    ) -> click.Context:
+        if args[:1] == ["fetch"]:
+            return _fetch.command.make_context(f"{info_name} fetch", args[1:], parent, **extra)
+        return super().make_context(info_name, args, parent, **extra)
+
+
+@click.command(cls=_WithFetch)
 @click.argument("source", required=False, metavar="[NAME|FILE]")
 @click.option(
     "--as", "kind", type=click.Choice(_KINDS), help="What the file holds. A matrix by default."
@@ -27,8 +43,11 @@ def command(
     """List the built-in data sets, describe one, or show how a file is read.
 
     --set gives a generator's parameter, or a file's setting such as encoding=cp1252.
+
+    `omiparity datasets fetch` downloads the cohorts of Rappoport and Shamir.
     """
     from omiparity.datasets.bundles import BUNDLES
+    from omiparity.datasets.cohorts.catalogue import COHORTS
     from omiparity.datasets.generators import GENERATORS
 
     if out and (source is None or kind):
@@ -37,20 +56,30 @@ def command(
         _list(as_json)
     elif not out and (kind or Path(source).is_file()):
         _show_file(source, kind or "matrix", params, as_json)
-    elif source in BUNDLES or source in GENERATORS:
+    elif source in (known := [*BUNDLES, *COHORTS, *GENERATORS]):
         _describe(source, params, out, as_json)
     else:
-        unknown = unknown_name("data set", source, [*BUNDLES, *GENERATORS])
+        unknown = unknown_name("data set", source, known)
         raise unknown if out else InputError(f"There is no file {source!r}. {unknown}")
 
 
 def _list(as_json: bool) -> None:
     from omiparity.datasets.bundles import BUNDLES
+    from omiparity.datasets.cohorts.catalogue import COHORTS, VIEWS, is_fetched
     from omiparity.datasets.generators import GENERATORS
 
     bundled = [
         {"name": name, "kind": "bundled", "summary": bundle.summary, "views": list(bundle.views)}
         for name, bundle in BUNDLES.items()
+    ]
+    cohorts = [
+        {
+            "name": name,
+            "kind": "fetched" if is_fetched(name) else "to fetch",
+            "summary": cohort.summary,
+            "views": list(VIEWS),
+        }
+        for name, cohort in COHORTS.items()
     ]
     generated = [
         {
@@ -61,7 +90,7 @@ def _list(as_json: bool) -> None:
         }
         for name, generator in GENERATORS.items()
     ]
-    entries: list[dict[str, Any]] = [*bundled, *generated]
+    entries: list[dict[str, Any]] = [*bundled, *generated, *cohorts]
     if as_json:
         print_json(entries)
         return

@@ -15,6 +15,7 @@ from omiparity.adapters.users.in_r import RFunction
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, RUnavailableError
 from omiparity.core.results import ALL_VIEWS
+from omiparity.datasets.preprocessing import Step, run_steps
 
 
 @lru_cache(maxsize=256)
@@ -32,9 +33,15 @@ def runs_in_r(name: str, folder: Path) -> bool:
     return any(step.runs_in_r for step in named_steps(name, folder))
 
 
-def problem_of(dataset: Dataset, view: str, supervised: bool) -> Problem:
-    """One view or all of them, with the known classes for a supervised method."""
+def problem_of(
+    dataset: Dataset, view: str, supervised: bool, steps: Sequence[Step] = ()
+) -> Problem:
+    """One view or all of them after a method's own `steps`, with classes if it is supervised."""
     views = dataset.views if view == ALL_VIEWS else {view: dataset.views[view]}
+    views = {
+        name: table if name in dataset.kernels else run_steps(table, steps)[0]
+        for name, table in views.items()
+    }
     if not supervised:
         return as_problem(replace(dataset, views=views))
     if kernels := [name for name in views if name in dataset.kernels]:

@@ -19,6 +19,7 @@ from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.plain import plain
 from omiparity.core.results import ALL_VIEWS, FORMAT_VERSION, STORED_DIMS, Record
 from omiparity.datasets import build
+from omiparity.datasets.preprocessing import Step
 from omiparity.isolation import IsolatedProcess
 from omiparity.study import fingerprints
 from omiparity.study.methods import check_method, is_built_in, method_named, problem_of, runs_in_r
@@ -40,6 +41,7 @@ class Task:
     label: str
     method: str
     params: dict[str, Any]
+    preprocess: tuple[Step, ...] = ()
     seed: int
     reference: str | None
     parity: ParityCheck | None
@@ -135,6 +137,7 @@ def plan(
                 label=method.label or method.name,
                 method=method.name,
                 params=params,
+                preprocess=method.preprocess,
                 seed=seed,
                 reference=method.reference,
                 parity=parity,
@@ -194,6 +197,7 @@ def _with_keys(tasks: Sequence[Task], options: Options) -> Iterator[Task]:
         parts = vars(task) | {
             "options": shared,
             "parity": task.parity and _key_of_parity(task.parity),
+            "preprocess": [step.model_dump() for step in task.preprocess],
             "labels": fingerprints.table_digest(task.labels),
             "folder": [str(task.folder), installed] if task.users_methods else None,
             "r": r_choice if task.runs_in_r else None,
@@ -232,7 +236,9 @@ def _check_against_data(tasks: Sequence[Task], datasets: Mapping[str, Dataset]) 
             try:
                 # A method that has no answer for some data has failed there, which is a result.
                 with suppress(RefusalError):
-                    problem = problems(task.dataset, task.view, method.spec.supervised)
+                    problem = problems(
+                        task.dataset, task.view, method.spec.supervised, task.preprocess
+                    )
                     check_call(method, problem, task.params)
             except InputError as error:
                 raise InputError(f"{name} on {task.dataset}: {error}") from None

@@ -17,6 +17,7 @@ from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
 from omiparity.core.results import Parity
 from omiparity.core.worker_loop import peak_memory
+from omiparity.datasets.preprocessing import Step
 from omiparity.parity.judging import Outcome
 from omiparity.scores.cross_validation import FOLDS
 from omiparity.scores.declaration import Run
@@ -33,7 +34,7 @@ class _Held:
     """The data set that this process was last given, and what is derived from its views."""
 
     dataset: Dataset = field(default_factory=lambda: Dataset("", {}))
-    problems: dict[tuple[str, bool], Problem] = field(default_factory=dict)
+    problems: dict[tuple[str, bool, tuple[Step, ...]], Problem] = field(default_factory=dict)
     distances: dict[str, Distances] = field(default_factory=dict)
 
 
@@ -58,9 +59,9 @@ def prepare(task: Task) -> None:
 
 def _problem(task: Task, *, supervised: bool = False) -> Problem:
     dataset, problems = _held().dataset, _held().problems
-    if (task.view, supervised) not in problems:
-        problems[task.view, supervised] = problem_of(dataset, task.view, supervised)
-    return problems[task.view, supervised]
+    if (key := (task.view, supervised, task.preprocess)) not in problems:
+        problems[key] = problem_of(dataset, *key)
+    return problems[key]
 
 
 def _method_and_problem(task: Task, name: str) -> tuple[Method, Problem]:
@@ -125,7 +126,8 @@ def _distances(task: Task) -> Distances:
     held = _held().distances
     if task.view not in held:
         held.clear()
-        held[task.view] = silhouette_distances(_problem(task))
+        # Every method is measured in the data set's own space, whatever steps it adds.
+        held[task.view] = silhouette_distances(_problem(replace(task, preprocess=())))
     return held[task.view]
 
 

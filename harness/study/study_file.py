@@ -12,6 +12,7 @@ from omiparity.core.errors import InputError
 from omiparity.core.results import ALL_VIEWS
 from omiparity.core.settings import OneOrMore, Settings
 from omiparity.datasets import DatasetSpec
+from omiparity.datasets.preprocessing import Steps
 from omiparity.parity.rules import DEFAULT_TOLERANCE, Rules
 from omiparity.scores.settings import ScoreSettings
 
@@ -29,6 +30,7 @@ class MethodSpec(Settings):
     label: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     grid: dict[str, Choices] = Field(default_factory=dict)
+    preprocess: Steps = ()
     reference: str | None = None
     require_parity: bool = True
     fields: dict[str, Any] = Field(default_factory=dict)
@@ -50,6 +52,8 @@ class MethodSpec(Settings):
         if self.reference is None and (self.fields or self.names or self.shapes):
             raise InputError("fields, names and shapes belong to a comparison: name a reference.")
         Rules().declaring(self.shapes, self.names, self.fields)
+        if self.labels is not None and self.preprocess:
+            raise InputError("Labels made elsewhere take no preprocess.")
         if self.reference == self.name:
             raise InputError(f"{self.name} cannot be its own reference.")
         if self.labels is None and self.column is not None:

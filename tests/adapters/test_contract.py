@@ -20,6 +20,10 @@ def process():
         yield process
 
 
+# Given time, MOFA+ finds no factor in the contract's four features, and refuses them.
+PARAMS = {"mofapy2:mofa": {"iter_max": 3}}
+
+
 def _case(method):
     marks = [pytest.mark.live_r(*method.needs)] if method.runs_in_r else []
     return pytest.param(method.name, marks=marks)
@@ -27,7 +31,8 @@ def _case(method):
 
 @pytest.mark.parametrize("name", [_case(method) for method in all_methods().values()])
 def test_every_registered_method(name, process):
-    assert check_contract(name, call=partial(process.call, time_limit=30)) == {}
+    call = partial(process.call, time_limit=30)
+    assert check_contract(name, call=call, **PARAMS.get(name, {})) == {}
 
 
 @pytest.mark.parametrize("method", ["py:prcomp+py:kmeans", KMeans(3), DBSCAN(0.7)], ids=str)

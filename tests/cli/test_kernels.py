@@ -1,7 +1,5 @@
 """web-rMKL's files: writing them, fitting them, and naming them in a study."""
 
-import gzip
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -136,28 +134,6 @@ def test_a_kernel_and_the_same_numbers_as_features_are_different_data():
 def test_the_study_of_reduced_cohorts_is_valid():
     data_folder()
     assert "gbm-kernels" in succeeds("run", EXAMPLES / "reduced.toml", "--dry-run").stdout
-
-
-@pytest.mark.exhaustive
-def test_the_study_of_the_original_cohorts_reads_files_as_r_writes_them():
-    """The survival files are the real ones. The matrices and clinical tables are made up."""
-    rng = np.random.default_rng(0)
-    Path("clinical").mkdir()
-    for source in (data_folder() / "raw_survival_files").glob("*_survival.txt.gz"):
-        cohort = Path(source.name.partition("_")[0])
-        cohort.mkdir()
-        (cohort / "survival").write_bytes(gzip.decompress(source.read_bytes()))
-        patients = pd.read_csv(source, sep="\t")["PatientID"].str[:12].str.upper().unique()[:40]
-        samples = [f"{one.replace('-', '.')}.01" for one in patients]
-        for view in ("exp", "methy", "mirna"):
-            matrix = pd.DataFrame(rng.random((20, 40)), [f"g{i}" for i in range(20)], samples)
-            matrix.to_csv(cohort / view, sep=" ", index_label=False, quoting=2)
-        names = ["gender", *(f"pathologic_{one}" for one in ("T", "N", "M", "stage"))]
-        clinical = pd.DataFrame(rng.choice(["a", "b"], (40, 5)), samples, names)
-        clinical["age_at_initial_pathologic_diagnosis"] = rng.integers(30, 80, 40)
-        clinical.to_csv("clinical" / cohort, sep="\t", index_label="sampleID")
-    shutil.copy(EXAMPLES / "original.toml", ".")
-    assert "sarcoma" in succeeds("run", "original.toml", "--dry-run").stdout
 
 
 def test_one_folders_identifiers_do_not_rename_anothers_kernel():

@@ -53,7 +53,7 @@ MOFA = Spec(
             float,
             0.02,
             "A factor is kept if it explains this share of some view's variance.",
-            minimum=0,
+            minimum=1e-6,
             maximum=1,
         ),
         types("bernoulli"),
