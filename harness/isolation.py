@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from threading import Lock
-from typing import Any, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import cloudpickle
 
@@ -21,6 +21,17 @@ _Result = TypeVar("_Result")
 _GRACE = 300.0
 
 
+class Origin(NamedTuple):
+    """Where relative paths start, and where modules are looked for."""
+
+    folder: str
+    search_path: tuple[str, ...]
+
+    @classmethod
+    def here(cls) -> "Origin":
+        return cls(os.path.realpath(os.curdir), tuple(map(str, sys.path)))
+
+
 class IsolatedProcess:
     """A Python process that is started on first use, and again after it has died.
 
@@ -28,10 +39,14 @@ class IsolatedProcess:
     ----------
     variables : mapping, optional
         Environment variables to set in it.
+    origin : Origin, optional
+        By default the caller's, at the time of each call.
     """
 
-    def __init__(self, variables: Mapping[str, str] | None = None) -> None:
-        self._variables = variables or {}
+    def __init__(
+        self, variables: Mapping[str, str] | None = None, origin: Origin | None = None
+    ) -> None:
+        self._variables, self._origin = variables or {}, origin
         self._worker: WorkerProcess | None = None
 
     def running(self) -> bool:
@@ -57,7 +72,7 @@ class IsolatedProcess:
         is on the process and its children together. A crash, an exit or either limit raises
         ``WorkerError``.
         """
-        request = sys.path, _working_folder(), cloudpickle.dumps((function, args)), time_limit
+        request = *(self._origin or Origin.here()), cloudpickle.dumps((function, args)), time_limit
         reply = self.start().exchange(request, time_limit and time_limit + _GRACE, memory_limit)
         succeeded, outcome = cloudpickle.loads(reply)
         if not succeeded:
@@ -75,12 +90,8 @@ class IsolatedProcess:
         self.close()
 
 
-def _working_folder() -> str:
-    return os.path.realpath(os.curdir)
-
-
-def _answer(request: tuple[list[str], str, bytes, float | None]) -> bytes:
-    search_path, folder, call, time_limit = request
+def _answer(request: tuple[str, tuple[str, ...], bytes, float | None]) -> bytes:
+    folder, search_path, call, time_limit = request
     sys.path += [entry for entry in search_path if entry not in sys.path]
     try:
         os.chdir(folder)

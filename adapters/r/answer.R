@@ -96,6 +96,7 @@ answer <- function(request) {
   on.exit(compiler::enableJIT(jit))
   tryCatch({
     forget_call_files()
+    watch$package <- sub("::.*", "", request$name)
     start_afresh(unlist(request$attach), request$folder)
     for (package in request$packages) loadNamespace(package)
     scope <- load_scripts(request$scripts)
@@ -130,4 +131,5 @@ answer <- function(request) {
 }
 
 watch_readers()
+watch_for_study()
 watch_namespaces()

@@ -34,17 +34,27 @@ setup_templates <- function() {
       gettext("File '%s' does not exist or is non-readable. getwd()=='%s'", domain = "R-data.table"),
       "'%s' does not exist in current working directory%s", "'/%s' does not exist.",  # readr
       "`path` does not exist: %s"  # readxl
+    ),
+    memory = c(
+      in_c("cannot allocate vector of size %0.1f Gb", "cannot allocate vector of size %0.1f Mb",
+           "cannot allocate vector of size %0.f Kb", "cannot allocate memory block of size %0.1f Gb",
+           "cannot allocate memory block of size %0.f Tb", "memory exhausted (limit reached?)",
+           "vector memory exhausted (limit reached?)", "cons memory exhausted (limit reached?)",
+           "vector memory limit of %0.1f %s reached, see mem.maxVSize()",
+           "cons memory limit of %s nodes reached, see mem.maxNSize()"),
+      "'%sCalloc' could not allocate memory (%s)", "'%sRealloc' could not re-allocate memory (%s)",
+      "%sCannot allocate memory%s", "std::bad_alloc"
     )
   )
 }
 
 # S4 dispatch, BiocParallel and others put their own words before the message.
 template_pattern <- function(template) {
-  pattern <- paste0("\\Q", gsub("%([0-9]+[$])?[sd]", "\\\\E.*\\\\Q", template), "\\E")
+  pattern <- paste0("\\Q", gsub("%([0-9]+[$])?([sd]|0[.]1?f)", "\\\\E.*\\\\Q", template), "\\E")
   paste0("(?s)(^|[:!]\\s+|\n\\s*)", pattern, "(\n|$)")
 }
 
-# Gives "package", "name", "argument", "file" or "syntax", or NULL for any other error.
+# Gives "package", "name", "argument", "file", "syntax" or "memory", or NULL for any other error.
 setup_error_kind <- function(condition) {
   known <- SETUP_CLASSES[intersect(class(condition), names(SETUP_CLASSES))]
   if (length(known)) return(known[[1]])

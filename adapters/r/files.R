@@ -31,6 +31,7 @@ note_file <- function(paths, open = "r") {
   if (state$loading || !is.character(paths) || inherits(paths, "AsIs")) return()
   is_path <- !is.na(paths) & !paths %in% c("", "stdin", "clipboard") & nchar(paths, "bytes") < 1000
   for (path in paths[is_path & !grepl("\n|^(https?|ftps?)://", paths, useBytes = TRUE)]) {
+    log_file(path, open)
     path <- absolute_path(path)
     if (isTRUE(grepl("^w", open))) {
       files$written <- c(files$written, path)
@@ -64,15 +65,21 @@ watch_readers <- function() {
   }
 }
 
+# Whether each absolute path is R's own or the system's.
+belongs_to_r <- function(paths) {
+  own <- c(.libPaths(), files$libraries, tempdir(), R.home(), R.home("share"), R.home("etc"))
+  folders <- c(own, normalizePath(own, mustWork = FALSE), "/proc", "/sys", "/etc",
+               "/usr/share/zoneinfo")
+  is_inside <- function(path) any(startsWith(paste0(path, "/"), paste0(folders, "/")))
+  vapply(paths, is_inside, NA, USE.NAMES = FALSE) | dirname(paths) == "/dev"
+}
+
 # Gives the files that the call read besides its `scripts`, without R's own and the system's.
 finish_call_files <- function(scripts) {
   files$libraries <- union(.libPaths(), files$libraries)
   read <- unique(files$read)
   if (length(read) == 0) return(character())
-  own <- c(files$libraries, tempdir(), R.home(), R.home("share"), R.home("etc"))
-  folders <- c(normalizePath(own, mustWork = FALSE), "/proc", "/sys", "/etc", "/usr/share/zoneinfo")
-  is_own <- vapply(read, function(path) any(startsWith(path, paste0(folders, "/"))), NA)
-  read <- read[!is_own & dirname(read) != "/dev" & !dir.exists(read)]
+  read <- read[!belongs_to_r(read) & !dir.exists(read)]
   files$ever_read <- union(files$ever_read, read)
   setdiff(read, vapply(scripts, absolute_path, ""))
 }

@@ -20,6 +20,7 @@ from omiparity.adapters.r.environments import (
 from omiparity.adapters.r.script import leading_libraries, unmentioned
 from omiparity.core.errors import (
     InputError,
+    MemoryLimitError,
     RError,
     RSetupError,
     RUnavailableError,
@@ -137,7 +138,7 @@ class Session:
         RSetupError
             If that error is in how the call was written.
         WorkerError
-            If R crashes or passes the `time_limit`.
+            If R crashes, runs out of memory or passes the `time_limit`.
         """
         from omiparity.adapters.r.values import decode  # R may start before pandas
 
@@ -245,9 +246,11 @@ def _unused_by_code(call: Call, request: worker.Wire) -> tuple[str, ...]:
     return unmentioned(call.kwargs, codes)
 
 
-def _error(call: Call, reply: Mapping[str, Any]) -> InputError:
+def _error(call: Call, reply: Mapping[str, Any]) -> InputError | WorkerError:
     message, kind = reply["error"], reply.get("setup_error")
     what = call.function or "the code"
+    if kind == "memory":  # which is no answer to the data
+        return MemoryLimitError(f"R ran out of memory: {message}")
     if reply["stage"] == "setup":
         return RSetupError(f"R could not load {what}: {message}", message)
     if reply["stage"] == "result":

@@ -1,6 +1,7 @@
 """``omiparity run``: data sets × methods × parameters × seeds."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,6 +18,14 @@ from omiparity.cli._output import print_json, print_table, say
 @click.option("--timed", is_flag=True, help="Fit one at a time and warm, for times to publish.")
 @click.option("--without-r", is_flag=True, help="Leave out methods and references that need R.")
 @r_mode_options
+@click.option("--rerun", is_flag=True, help="Discard the stored results, and run every task.")
+@click.option(
+    "--rerun-method",
+    "rerun_methods",
+    multiple=True,
+    metavar="NAME",
+    help="Discard those of the method with this name or label. May be repeated.",
+)
 @json_option
 def command(
     study: Path,
@@ -27,19 +36,22 @@ def command(
     timed: bool,
     without_r: bool,
     r_mode: str | None,
+    rerun: bool,
+    rerun_methods: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Run a study, or what is left of it, and write its report."""
+    options: dict[str, Any] = {"timed": timed, "without_r": without_r, "r_mode": r_mode}
+    options["rerun"] = rerun or rerun_methods
     if not dry_run:
         from omiparity.cli._studies import run_and_show
 
-        options = {"workers": workers, "scheduler": scheduler, "timed": timed}
-        run_and_show(study, out, as_json, without_r=without_r, r_mode=r_mode, **options)
+        run_and_show(study, out, as_json, workers=workers, scheduler=scheduler, **options)
         return
 
     from omiparity.study.runner import prepare
 
-    plan, stored = prepare(study, out, timed=timed, without_r=without_r, r_mode=r_mode)
+    plan, stored = prepare(study, out, **options)
     records = [(task.blank_record(), task.key in stored) for task in plan.tasks]
     if as_json:
         print_json([record.identity() | {"stored": done} for record, done in records])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,10 @@ class Record:
     scores, details : dict
         Columns of ``scores.csv``, and what the report draws.
     files : dict
-        The hash of each source file that the task used. It is stale once one differs.
+        The digest of each file, folder and variable that the task used. It is stale once one
+        differs.
+    platform : str
+        Of the machine that ran it.
     """
 
     key: str
@@ -96,19 +100,27 @@ class Record:
     parity: Parity | None = None
     versions: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
+    platform: str = ""
 
     @classmethod
-    def read(cls, path: Path) -> "Record":
-        stored = from_json(path.read_bytes())  # quick, and records share their identifiers
-        if parity := stored["parity"]:
-            stored["parity"] = Parity(**parity | {"cost": Cost(**parity["cost"])})
-        return cls(**stored | {"cost": Cost(**stored["cost"])})
+    def parse(cls, content: bytes) -> "Record":
+        """Raises ``ValueError`` if `content` is not a record. Keys that we lack are ignored."""
+        stored = from_json(content)  # quick, and records share their identifiers
+        try:
+            known = {name: stored[name] for name in cls.__dataclass_fields__.keys() & stored}
+            if parity := known["parity"]:
+                known["parity"] = Parity(**parity | {"cost": Cost(**parity["cost"])})
+            return cls(**known | {"cost": Cost(**known["cost"])})
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"a task's file lacks or misstates {error}") from None
 
     def content(self) -> bytes:
+        """JSON whose first key is a checksum of the rest."""
         text = json.dumps(
             self, default=vars, allow_nan=False, ensure_ascii=False, separators=(",", ":")
         )
-        return text.encode(errors="replace")  # a file's name may not be text
+        rest = text[1:].encode(errors="replace")  # a file's name may not be text
+        return _checksum(rest) + rest
 
     @property
     def failed(self) -> bool:
@@ -216,6 +228,16 @@ def _with_whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype(chosen).infer_objects()
 
 
+def _checksum(rest: bytes) -> bytes:
+    return b'{"sha256":"%s",' % sha256(rest).hexdigest().encode()
+
+
+def is_intact(content: bytes) -> bool:
+    """Whether a task's file is still as it was written."""
+    start, comma, rest = content.partition(b",")
+    return start + comma == _checksum(rest)
+
+
 def record_path(folder: Path, key: str) -> Path:
     return folder / "tasks" / f"{key}.json"
 
@@ -227,6 +249,8 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        return None
+    if not isinstance(manifest.get("format_version"), int):
         return None
     if manifest["format_version"] > FORMAT_VERSION:
         raise InputError(f"{folder} was written by a later omiparity. Upgrade to read it.")
@@ -240,9 +264,9 @@ def read_results(folder: str | Path) -> Results:
     if manifest is None:
         raise InputError(f"{folder} holds no finished run. Run the study to finish one.")
     try:
-        records = [Record.read(record_path(folder, key)) for key in manifest["tasks"]]
+        records = [Record.parse(record_path(folder, key).read_bytes()) for key in manifest["tasks"]]
         return Results(folder, manifest, records, read_comparison(folder))
-    except (FileNotFoundError, ValueError) as error:
+    except (FileNotFoundError, KeyError, ValueError) as error:
         raise InputError(f"{folder} is damaged ({error}). Run the study to repair it.") from None
 
 

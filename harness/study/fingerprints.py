@@ -1,34 +1,32 @@
-"""What a result depends on, so that a stored one is never stale.
+"""What a result is known to depend on beforehand, and so goes into a task's key.
 
-What is known beforehand goes into a task's key. The files that a method turned out to use (local
-modules, sourced R scripts, R packages) are stored with its result, and checked before reuse.
+:mod:`omiparity.study.inputs` has what a method turns out to use.
 """
 
 import json
 import os
+import platform
+import re
 import shutil
-import site
 import sys
-import sysconfig
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from hashlib import sha256
 from importlib import import_module, metadata
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from omiparity.adapters.r.environments import installed_environments
-from omiparity.adapters.r.session import running_sessions
 from omiparity.core.dataset import Dataset
 from omiparity.core.files import file_sha256
 from omiparity.core.libraries import installed_version
 from omiparity.core.plain import plain
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "llvmlite", "lifelines")
-_ABSENT, _EDITED = "absent", "edited during the run"
+ABSENT, EDITED = "absent", "edited during the run"
 
 
 def digest(*parts: Any) -> str:
@@ -53,10 +51,18 @@ def dataset_digest(dataset: Dataset) -> str:
 
 
 def library_versions() -> dict[str, str]:
-    return {name: installed_version(name) or _ABSENT for name in ("omiparity", *_LIBRARIES)}
+    return {name: installed_version(name) or ABSENT for name in ("omiparity", *_LIBRARIES)}
 
 
-def _our_folders() -> list[Path]:
+@cache
+def describe_machine() -> str:
+    """The system and the processor, which decides a BLAS's last bits."""
+    cpu_info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpu_info.read_text() if cpu_info.exists() else "")
+    return f"{platform.system()} {platform.machine()}" + (f", {model[1]}" if model else "")
+
+
+def our_folders() -> list[Path]:
     # In an editable install these are four folders, and otherwise the first holds the rest.
     parts = ("omiparity", "omiparity.adapters", "omiparity.datasets", "omiparity.reports")
     return [Path(import_module(part).__path__[0]) for part in parts]
@@ -67,7 +73,7 @@ def software_digest() -> str:
     """Python, the numerical libraries and our own source."""
     sources = {
         path
-        for folder in _our_folders()
+        for folder in our_folders()
         for kind in ("py", "R")
         for path in folder.rglob(f"*.{kind}")
     }
@@ -77,7 +83,8 @@ def software_digest() -> str:
 def installed_digest() -> str:
     """The files of every installed distribution, any of which a user's method may import."""
     listings = (one.read_text("RECORD") or one.version for one in metadata.distributions())
-    return digest(sorted({sha256(listing.encode()).hexdigest() for listing in listings}))
+    installed = sorted({sha256(listing.encode()).hexdigest() for listing in listings})
+    return digest(installed, os.environ.get("PYTHONPATH"))  # which may hide any of them
 
 
 def r_choice_digest() -> str:
@@ -94,58 +101,15 @@ def file_digest(path: Path, since: float = float("inf")) -> str:
     """A file that changed after `since` gets a value that no file matches."""
     try:
         status = path.stat()
+        if not S_ISREG(status.st_mode):  # reading a pipe would never end
+            return "not a file"
+        if max(status.st_ctime, path.lstat().st_ctime) > since:
+            return EDITED
+        return _content_digest(path, status.st_ino, status.st_ctime_ns, status.st_size)
     except OSError:
-        return _ABSENT
-    if status.st_ctime > since:
-        return _EDITED
-    return _content_digest(path, status.st_ctime_ns, status.st_size)
+        return ABSENT
 
 
 @lru_cache(maxsize=4096)
-def _content_digest(path: Path, changed: int, size: int) -> str:
+def _content_digest(path: Path, inode: int, changed: int, size: int) -> str:
     return file_sha256(path)
-
-
-def used_files(since: float, local_modules: bool) -> dict[str, str]:
-    """The files behind what this process, started at `since`, and its Rs have loaded."""
-    paths = list(_local_modules()) if local_modules else []
-    for session in running_sessions():
-        paths += session.used_files()
-    foreign = (path for path in paths if not path.startswith(_prefixes(installed=False)))
-    return {path: file_digest(Path(path), since) for path in sorted(foreign)}
-
-
-@cache
-def watch_code() -> dict[str, set[str]]:
-    """From now on, note the files that this process executes and the modules that it asks for."""
-    seen: dict[str, set[str]] = {"exec": set(), "import": set()}
-
-    def note(event: str, args: tuple[Any, ...]) -> None:
-        if event in seen:
-            seen[event].add(args[0] if event == "import" else getattr(args[0], "co_filename", "<>"))
-
-    sys.addaudithook(note)
-    return seen
-
-
-def _local_modules() -> Iterator[str]:
-    seen = watch_code()
-    loaded = [getattr(one, "__dict__", {}).get("__file__") for one in list(sys.modules.values())]
-    paths = [path for path in (*loaded, *seen["exec"].copy()) if isinstance(path, str)]
-    # An import that failed may succeed once its file is there, or is mended.
-    for name in seen["import"] - sys.modules.keys():
-        stem = name.replace(".", os.sep)
-        paths += [f"{folder}/{stem}{end}" for folder in sys.path for end in (".py", "/__init__.py")]
-    for path in paths:
-        if not path.startswith(("<", *_prefixes(installed=True))):
-            yield str(Path(path).absolute())
-
-
-@cache
-def _prefixes(*, installed: bool) -> tuple[str, ...]:
-    folders = [str(folder) for folder in _our_folders()]
-    if installed:
-        folders += [sysconfig.get_path("stdlib"), site.getusersitepackages()]
-        folders += [entry for entry in sys.path if entry.endswith(".zip")]
-        folders += site.getsitepackages()
-    return tuple(folder + os.sep for folder in folders)

@@ -22,6 +22,7 @@ from omiparity.datasets import build
 from omiparity.datasets.preprocessing import Step
 from omiparity.isolation import IsolatedProcess
 from omiparity.study import fingerprints
+from omiparity.study.inputs import declared_inputs
 from omiparity.study.methods import check_method, is_built_in, method_named, problem_of, runs_in_r
 from omiparity.study.outside_labels import outside_labels
 from omiparity.study.r_data import load_r_data
@@ -46,6 +47,7 @@ class Task:
     reference: str | None
     parity: ParityCheck | None
     labels: "pd.Series[Any] | None"  # made elsewhere, in place of a method
+    depends: tuple[str, ...]
     folder: Path
     options: Options
     timed: bool
@@ -127,6 +129,7 @@ def plan(
     digests = {name: fingerprints.dataset_digest(dataset) for name, dataset in datasets.items()}
     tasks = []
     for dataset, method, views in places:
+        depends = declared_inputs(method.depends, folder)
         labels = outside_labels(method, dataset, folder)
         parity = parity_check(study, method, folder, r_mode)
         tasks += [
@@ -142,6 +145,7 @@ def plan(
                 reference=method.reference,
                 parity=parity,
                 labels=labels,
+                depends=depends,
                 folder=folder,
                 options=options,
                 timed=timed,

@@ -1,6 +1,6 @@
 """``op.run``: a study file in, a results folder out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +8,14 @@ from typing import Any
 
 from omiparity.adapters.r.session import start_r_for
 from omiparity.core.dataset import Dataset
-from omiparity.core.errors import InputError
-from omiparity.core.files import write_json
+from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.core.plain import plain
 from omiparity.core.results import Record, Results, read_comparison, read_manifest
 from omiparity.study import plan as planning
 from omiparity.study import store
 from omiparity.study.executors import run_here, run_on_cluster
+from omiparity.study.fingerprints import EDITED
+from omiparity.study.inputs import shown
 from omiparity.study.plan import Task
 from omiparity.study.study_file import Study, read_study
 
@@ -46,6 +47,7 @@ def prepare(
     timed: bool = False,
     without_r: bool = False,
     r_mode: str | None = None,
+    rerun: bool | Sequence[str] = False,
 ) -> tuple[Plan, dict[str, Record]]:
     """Read and check the whole study, writing nothing. Also gives the records to reuse."""
     study, folder = read_study(study_file), study_file.absolute().parent
@@ -57,10 +59,22 @@ def prepare(
         start_r_for(name for one in study.methods for name in (one.name, one.reference))
     datasets = planning.load_datasets(study, folder)
     tasks = planning.plan(study, datasets, folder, timed, r_mode)
-    stored = {} if out is None else store.reusable_records(out, tasks)
+    again = _to_rerun(tasks, rerun)
+    others = [task for task in tasks if task.key not in again]
+    stored = {} if out is None else store.stored_records(out, others).records
     pending = [task for task in tasks if task.key not in stored]
     planning.check_methods(pending, datasets)
     return Plan(study, datasets, tasks, pending), stored
+
+
+def _to_rerun(tasks: Sequence[Task], rerun: bool | Sequence[str]) -> dict[str, Task]:
+    if isinstance(rerun, bool):
+        return {task.key: task for task in tasks if rerun}
+    names = {rerun} if isinstance(rerun, str) else set(rerun)
+    labels = dict.fromkeys(task.label for task in tasks)
+    if unknown := names - labels.keys() - {task.method for task in tasks}:
+        raise unknown_name("method to rerun:", min(unknown), labels)
+    return {task.key: task for task in tasks if names & {task.label, task.method}}
 
 
 def run(
@@ -72,6 +86,7 @@ def run(
     timed: bool = False,
     without_r: bool = False,
     r_mode: str | None = None,
+    rerun: bool | Sequence[str] = False,
     progress: Progress | None = None,
 ) -> Results:
     """Run a study, or what is left of it, and write its results and report into `out`.
@@ -92,25 +107,33 @@ def run(
         Leave out the methods and references that need R.
     r_mode : {"auto", "live", "record", "replay"}
         Where the references' answers come from, in a study that names its ``recordings``.
+    rerun : bool or list of str
+        Discard the stored results of every method, or of those with these names or labels.
     """
     if timed and (scheduler or workers not in (None, 1)):
         raise InputError("A timed run has this machine to itself: drop workers and scheduler.")
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
     out, progress = Path(out), progress or Progress()
-    plan, records = prepare(Path(study), out, timed=timed, without_r=without_r, r_mode=r_mode)
+    plan, records = prepare(
+        Path(study), out, timed=timed, without_r=without_r, r_mode=r_mode, rerun=rerun
+    )
     for dataset in plan.datasets.values():
         for note in dataset.notes:
             progress.note(f"{dataset.name}: {note}")
     with store.owned(out, lambda: progress.note(f"Waiting for another run that is using {out}.")):
-        records |= store.reusable_records(out, plan.pending)
+        store.forget(out, _to_rerun(plan.tasks, rerun).values())
+        stored = store.stored_records(out, plan.pending)
+        records |= stored.records
+        if stored.changed:
+            progress.note(f"Some stored tasks are stale. Changed: {_named(stored.changed)}.")
         pending = [task for task in plan.pending if task.key not in records]
         if records:
             progress.note(f"{len(records)} of {len(plan.tasks)} tasks are stored already.")
         progress.advance(len(records), len(plan.tasks))
         if pending:
             if scheduler:
-                running = run_on_cluster(pending, plan.datasets, scheduler)
+                running = run_on_cluster(pending, plan.datasets, scheduler, progress.note)
             else:
                 running = run_here(pending, plan.datasets, workers)
             with closing(running):
@@ -118,6 +141,12 @@ def run(
                     store.store_record(out, record)
                     records[record.key] = record
                     progress.advance(len(records), len(plan.tasks))
+        files = (item for record in records.values() for item in record.files.items())
+        if edited := {name for name, state in files if state == EDITED}:
+            progress.note(
+                f"Changed during the run: {_named(edited)}. The next run repeats the tasks that "
+                "used them."
+            )
         inputs = {
             "title": plan.study.title or Path(study).stem,
             "timed": timed,
@@ -129,8 +158,13 @@ def run(
         return _finish(plan, out, plain(inputs), [records[task.key] for task in plan.tasks])
 
 
+def _named(inputs: Iterable[str]) -> str:
+    return listing(sorted(map(shown, inputs)))
+
+
 def _finish(plan: Plan, out: Path, inputs: dict[str, Any], records: list[Record]) -> Results:
-    if manifest := store.current_manifest(out, inputs):
+    basis = store.basis_of(inputs, records)
+    if store.is_current(out, basis) and (manifest := read_manifest(out)):
         return Results(out, manifest, records, read_comparison(out))
 
     from omiparity.reports.page import write_report
@@ -140,7 +174,7 @@ def _finish(plan: Plan, out: Path, inputs: dict[str, Any], records: list[Record]
     manifest = store.new_manifest(inputs, records)
     comparison = compare_methods(Results(out, manifest, records, {}), plan.datasets, plan.study)
     results = Results(out, manifest, records, comparison)
-    store.write_tables(results)
+    store.write_tables(results, basis)
     write_report(results, out / "report.html")
-    write_json(out / "manifest.json", manifest)
+    store.finish(results, basis)
     return results

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from omiparity.adapters.fitting import fit_problem
+from omiparity.adapters.lookup import named_steps
 from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.session import running_sessions
@@ -18,12 +19,14 @@ from omiparity.core.precomputed import Distances
 from omiparity.core.results import Parity
 from omiparity.core.worker_loop import peak_memory
 from omiparity.datasets.preprocessing import Step
+from omiparity.isolation import Origin
 from omiparity.parity.judging import Outcome
 from omiparity.scores.cross_validation import FOLDS
 from omiparity.scores.declaration import Run
 from omiparity.scores.separation import silhouette_distances
 from omiparity.scores.summary import LabelScores, score_run
-from omiparity.study.fingerprints import software_digest, used_files
+from omiparity.study.fingerprints import software_digest
+from omiparity.study.inputs import Tracker
 from omiparity.study.methods import method_named, problem_of
 from omiparity.study.plan import Task
 from omiparity.study.references import case_for, compared
@@ -36,6 +39,7 @@ class _Held:
     dataset: Dataset = field(default_factory=lambda: Dataset("", {}))
     problems: dict[tuple[str, bool, tuple[Step, ...]], Problem] = field(default_factory=dict)
     distances: dict[str, Distances] = field(default_factory=dict)
+    tracker: Tracker = field(init=False)
 
 
 @cache
@@ -44,8 +48,8 @@ def _held() -> _Held:
 
 
 def hold(dataset: Dataset) -> None:
-    _held.cache_clear()
-    _held().dataset = dataset
+    held = _held()
+    held.dataset, held.problems, held.distances = dataset, {}, {}
 
 
 def prepare(task: Task) -> None:
@@ -131,10 +135,17 @@ def _distances(task: Task) -> Distances:
     return held[task.view]
 
 
-def provenance(task: Task, since: float) -> tuple[dict[str, str], dict[str, str]]:
-    """The hashes of the files that the task may have used, and R's BLAS."""
-    if not (task.users_methods or task.runs_in_r):
+def track_inputs(origin: Origin, since: float, watching: bool, fixed: list[str]) -> None:
+    """The first step of a process that started at `since`."""
+    _held().tracker = Tracker(origin, since, watching=watching, fixed=fixed)
+
+
+def provenance(task: Task) -> tuple[dict[str, str], dict[str, str]]:
+    """The state of each input that the task may have used, and R's BLAS."""
+    if not (task.users_methods or task.runs_in_r or task.depends):
         return {}, {}
     found = sorted({Path(session.description.blas).name for session in running_sessions()})
     blas = {"R's BLAS": ", ".join(found)} if found else {}
-    return used_files(since, local_modules=bool(task.users_methods)), blas
+    steps = (step for name in task.users_methods for step in named_steps(name, task.folder))
+    sources = [file for step in steps if not step.built_in for file in step.files]
+    return _held().tracker.states(task, sources), blas

@@ -3,9 +3,12 @@
 import json
 import platform
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -23,15 +26,18 @@ from omiparity.core.results import (
     Record,
     Results,
     Status,
+    is_intact,
     read_manifest,
     record_path,
 )
 from omiparity.scores.settings import ScoreSettings
-from omiparity.study.fingerprints import file_digest, library_versions
+from omiparity.study.fingerprints import digest, file_digest, library_versions
+from omiparity.study.inputs import Surroundings
 from omiparity.study.plan import Task
 
 _MARK = ".omiparity"
-_OUTPUTS = ("scores.csv", "parity.csv", "comparison.json", "report.html")
+_WRITTEN, _LABEL_FILES = "written.json", "labels.json"
+_OUTPUTS = {"scores.csv", "parity.csv", "comparison.json", "report.html", "manifest.json"}
 
 
 def refuse_foreign(folder: Path) -> None:
@@ -65,21 +71,47 @@ def owned(folder: Path, on_wait: Callable[[], object]) -> Iterator[None]:
         lock.release()
 
 
-def reusable_records(folder: Path, tasks: Sequence[Task]) -> dict[str, Record]:
-    """Stored records that are still right. A crash or a limit may have been the machine's doing."""
-    records = {}
-    digests: dict[str, str] = {}
+@dataclass(frozen=True)
+class Stored:
+    """The records that are still right, and the inputs whose change outdated others."""
+
+    records: dict[str, Record] = field(default_factory=dict)
+    changed: set[str] = field(default_factory=set)
+
+
+def stored_records(folder: Path, tasks: Sequence[Task]) -> Stored:
+    found, state = Stored(), cache(Surroundings().state)
     for task in tasks:
         try:
-            record = Record.read(record_path(folder, task.key))
-        except (FileNotFoundError, ValueError):
+            content = record_path(folder, task.key).read_bytes()
+        except FileNotFoundError:
             continue
-        for path in record.files.keys() - digests.keys():
-            digests[path] = file_digest(Path(path))
-        settled = record.status in (Status.OK, Status.REFUSED) and not record.problems
-        if settled and all(digests[path] == stored for path, stored in record.files.items()):
-            records[task.key] = record
-    return records
+        if not is_intact(content):
+            continue
+        record = Record.parse(content)
+        if record.key != task.key or not _is_final(record, task):
+            continue
+        if changed := {name for name, stored in record.files.items() if state(name) != stored}:
+            found.changed.update(changed)
+        else:
+            found.records[task.key] = record
+    return found
+
+
+def _is_final(record: Record, task: Task) -> bool:
+    """A crash or a limit may have been the machine's doing. So may any error in R, whose message
+    alone would tell a full disk or a lost connection from a refusal."""
+    if record.status not in (Status.OK, Status.REFUSED) or record.problems:
+        return False
+    reference_stopped = record.parity is not None and record.parity.cost.seconds is None
+    return not (task.runs_in_r and (record.status == Status.REFUSED or reference_stopped))
+
+
+def forget(folder: Path, tasks: Iterable[Task]) -> None:
+    """Remove the tasks' records at once, so that no interrupted run is resumed with them."""
+    for task in tasks:
+        (folder / "manifest.json").unlink(missing_ok=True)
+        record_path(folder, task.key).unlink(missing_ok=True)
 
 
 def store_record(folder: Path, record: Record) -> None:
@@ -88,12 +120,36 @@ def store_record(folder: Path, record: Record) -> None:
     write_whole(record_path(folder, record.key), record.content())
 
 
-def current_manifest(folder: Path, inputs: dict[str, Any]) -> dict[str, Any] | None:
-    """The stored manifest, if the tables and the report were made from exactly these inputs."""
-    manifest = read_manifest(folder) or {}
-    same = all(manifest.get(name) == value for name, value in inputs.items())
-    whole = same and all((folder / name).exists() for name in (*_OUTPUTS, *manifest["labels"]))
-    return manifest if whole else None
+def basis_of(inputs: dict[str, Any], records: Sequence[Record]) -> str:
+    """A digest of all that the tables and the report are made from."""
+    return digest(inputs, [sha256(record.content()).hexdigest() for record in records])
+
+
+def is_current(folder: Path, basis: str) -> bool:
+    """Whether every derived file was made from this `basis`, and is still as it was written."""
+    written = _own_notes(folder, _WRITTEN)
+    files = written.get("files")
+    if written.get("basis") != basis or not isinstance(files, dict) or _OUTPUTS - files.keys():
+        return False
+    return all(file_digest(folder / name) == stored for name, stored in files.items())
+
+
+def finish(results: Results, basis: str) -> None:
+    """Write the manifest, which marks the run as finished, and note each derived file's hash."""
+    folder = results.folder
+    write_json(folder / "manifest.json", results.manifest)
+    names = sorted([*_OUTPUTS, *results.manifest["labels"]])
+    files = {name: file_digest(folder / name) for name in names}
+    write_json(folder / _MARK / _WRITTEN, {"basis": basis, "files": files})
+
+
+def _own_notes(folder: Path, name: str, kind: type = dict) -> Any:
+    """What an earlier run noted for itself, or nothing if that is absent or damaged."""
+    try:
+        notes = json.loads((folder / _MARK / name).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return kind()
+    return notes if isinstance(notes, kind) else kind()
 
 
 def describe_datasets(
@@ -127,6 +183,7 @@ def new_manifest(inputs: dict[str, Any], records: Sequence[Record]) -> dict[str,
         "format_version": FORMAT_VERSION,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "platform": f"{platform.system()} {platform.machine()}",
+        "worker_platforms": sorted({record.platform for record in records}),
         "python": {"Python": platform.python_version()} | library_versions(),
         "blas": sorted({f"{one['internal_api']} {one['version']}" for one in libraries}),
         "r": {name: ", ".join(sorted(versions)) for name, versions in r_versions.items()},
@@ -139,19 +196,19 @@ def _label_files(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
     return zip((f"labels/{name}.csv" for name in file_names(places)), places, strict=True)
 
 
-def write_tables(results: Results) -> None:
+def write_tables(results: Results, basis: str) -> None:
     folder = results.folder
     write_whole(folder / "scores.csv", csv_text(results.scores))
     write_whole(folder / "parity.csv", csv_text(results.parity))
     write_json(folder / "comparison.json", results.comparison)
     # A paper must not take its tables from an earlier run.
-    if (exported := folder / "export").is_dir():
+    exported = folder / "export"
+    if exported.is_dir() and _own_notes(folder, _WRITTEN).get("basis") != basis:
         exported.rename(mkdtemp(prefix="export-outdated-", dir=folder))
     # Only files that an earlier run wrote are removed, never the user's own.
-    written = folder / _MARK / "labels.json"
-    for name in json.loads(written.read_bytes()) if written.exists() else ():
-        (folder / "labels" / Path(name).name).unlink(missing_ok=True)
-    write_json(written, list(results.manifest["labels"]))
+    for name in _own_notes(folder, _LABEL_FILES, list):
+        (folder / "labels" / Path(str(name)).name).unlink(missing_ok=True)
+    write_json(folder / _MARK / _LABEL_FILES, list(results.manifest["labels"]))
     for name, place in results.manifest["labels"].items():
         here = (one for one in results.records if one.place == place and one.labels is not None)
         columns = {one.title: pd.Series(one.labels, one.ids, dtype=object) for one in here}

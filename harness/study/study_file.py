@@ -40,6 +40,7 @@ class MethodSpec(Settings):
     datasets: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     labels: str | dict[str, str] | None = None
     column: str | None = None
+    depends: OneOrMore[str] = ()
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -47,8 +48,8 @@ class MethodSpec(Settings):
             raise InputError(f"{name!r} is in both params and grid.")
         for name in _RESERVED.keys() & (self.params | self.grid).keys():
             raise InputError(f"Set {name!r} as {_RESERVED[name]!r}, at the top of the study.")
-        if self.labels is not None and (self.params or self.grid or self.reference):
-            raise InputError("Labels made elsewhere take no params, grid or reference.")
+        if self.labels is not None and (self.params or self.grid or self.reference or self.depends):
+            raise InputError("Labels made elsewhere take no params, grid, reference or depends.")
         if self.reference is None and (self.fields or self.names or self.shapes):
             raise InputError("fields, names and shapes belong to a comparison: name a reference.")
         Rules().declaring(self.shapes, self.names, self.fields)

@@ -14,13 +14,13 @@ from omiparity.core.errors import InputError, MemoryLimitError, TimeLimitError, 
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
 from omiparity.core.results import Cost, Parity, Record, Status
-from omiparity.isolation import IsolatedProcess
+from omiparity.isolation import IsolatedProcess, Origin
 from omiparity.parity.judging import Outcome
 from omiparity.parity.trees import as_merge
 from omiparity.parity.trial import MOST_RERUNS
 from omiparity.scores.summary import LabelScores
 from omiparity.study import steps
-from omiparity.study.fingerprints import watch_code
+from omiparity.study.fingerprints import describe_machine
 from omiparity.study.plan import Task
 
 _Result = TypeVar("_Result")
@@ -46,14 +46,18 @@ class Supervisor:
     threads : int or None
         Threads for our compiled code, whose results do not depend on their number. A BLAS's
         last bits do, so it gets one. None leaves every core to both, for timing.
+    origin : Origin
+        That of the process which runs the study.
     """
 
-    def __init__(self, threads: int | None) -> None:
+    def __init__(self, threads: int | None, origin: Origin) -> None:
         limits = dict.fromkeys(_BLAS_THREADS, "1") | {"NUMBA_NUM_THREADS": str(threads)}
-        self._process = IsolatedProcess(limits if threads else {})
+        # The order of a set of identifiers would otherwise differ from process to process.
+        self._variables = {"PYTHONHASHSEED": "0"} | (limits if threads else {})
+        self._origin = origin
+        self._process = IsolatedProcess(self._variables, origin)
         self._stopped = False
-        self._started = 0.0
-        self._tenant: object = None
+        self._loaded_methods: object = None
         self._data_digest = ""
         self._prepared: set[tuple[str, ...]] = set()
 
@@ -64,9 +68,9 @@ class Supervisor:
 
     def run(self, task: Task, dataset: Dataset) -> Record:
         # A user's method has a process to itself, so that the modules there are its own.
-        if (tenant := (task.folder, task.users_methods)) != self._tenant:
+        if (methods := (task.folder, task.users_methods)) != self._loaded_methods:
             self._process.close()
-            self._tenant = tenant
+            self._loaded_methods = methods
         return _Attempt(
             task, lambda *step, **limit: self._call(task, dataset, *step, **limit)
         ).run()
@@ -78,18 +82,19 @@ class Supervisor:
         if self._stopped:
             raise WorkerError("The run was stopped.")
         if not self._process.running():
-            self._started, self._data_digest, self._prepared = time.time(), "", set()
+            started, self._data_digest, self._prepared = time.time(), "", set()
             self._process.start(steps.__name__)
-            if task.users_methods:
-                self._process.call(watch_code)
+            if self._stopped:  # meanwhile, by another thread
+                self._process.close()
+                raise WorkerError("The run was stopped.")
+            watching, fixed = bool(task.users_methods), list(self._variables)
+            self._process.call(steps.track_inputs, self._origin, started, watching, fixed)
         if self._data_digest != task.data_digest:
             self._process.call(steps.hold, dataset)
             self._data_digest = task.data_digest
         if (names := tuple(task.methods)) not in self._prepared:
             self._process.call(steps.prepare, task)
             self._prepared.add(names)
-        if step is steps.provenance:
-            args = (self._started,)
         seconds, memory = task.options.time_limit, task.options.memory_limit
         limit = seconds * fits if seconds and fits else None
         try:
@@ -106,6 +111,7 @@ class _Attempt:
 
     def run(self) -> Record:
         task, record = self.task, self.record
+        record.platform = describe_machine()
         if task.labels is not None:
             record.ids, record.labels = plain(task.labels.index), plain(task.labels)
             record.warnings = list(task.labels.attrs["notes"])

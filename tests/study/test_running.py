@@ -1,9 +1,11 @@
 import errno
 import json
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from hashlib import sha256
 
 import pandas as pd
@@ -39,13 +41,13 @@ def sweep(tmp_path_factory):
     return study, op.run(study, folder / "unbroken", workers=1)
 
 
-def start(study, out):
+def start(study, out, *options):
     command = [sys.executable, "-P", "-m", "omiparity", "run", str(study), "--out", str(out)]
     # A shell's background job ignores Ctrl-C, and its children would inherit that.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         return subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+            [*command, *options], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         )
     finally:
         signal.signal(signal.SIGINT, previous)
@@ -126,3 +128,29 @@ def test_a_broken_run_resumes_to_the_same_scores(sweep, tmp_path, monkeypatch):
     assert not list(out.rglob("*.partial"))
     assert scores_text(out) == scores_text(unbroken.folder)
     assert op.read_results(out).comparison == unbroken.comparison
+
+
+def test_any_damaged_file_is_made_again(tmp_path):
+    study = write_study(tmp_path, '[[methods]]\nname = "published"\nlabels = "classes.csv"')
+    good = op.run(study, tmp_path / "good").folder
+    (good / "export").mkdir()
+    damages = [
+        lambda content: content[: len(content) // 2],
+        lambda content: b"[]",
+        lambda content: content.replace(b"0", b"7"),
+        lambda content: content.replace(b'"labels"', b'"notes"'),
+    ]
+    files = [path for path in sorted(good.rglob("*.*")) if path.is_file()]
+    assert len(files) == 9
+    for number, file in enumerate(files):
+        for damage in damages[number % 2 :: 2] if "tasks" not in file.parts else damages[2:3]:
+            out = shutil.copytree(good, tmp_path / f"{number}-{damages.index(damage)}")
+            (out / file.relative_to(good)).write_bytes(damage(file.read_bytes()))
+            with suppress(op.InputError):  # and no other error
+                op.read_results(out)
+            op.run(study, out)
+            assert op.read_results(out).records == op.read_results(good).records
+            for name in ("scores.csv", "parity.csv", "comparison.json", "labels/cohort.csv"):
+                assert (out / name).read_bytes() == (good / name).read_bytes(), file
+            assert (out / "report.html").stat().st_size == (good / "report.html").stat().st_size
+            assert (out / "export").is_dir() or file.name == "written.json"
