@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from omiparity.core.arrays import Floats, as_floats
 from omiparity.core.errors import InputError, unknown_name
+from omiparity.core.files import unmarked
 from omiparity.core.memory import require_values_fit
 from omiparity.datasets import turning
 from omiparity.datasets.cells import Notation, as_text, find_notation
@@ -302,7 +303,7 @@ def _axis(names: list[str] | None, n: int, may_be_row_numbers: bool = False) -> 
         may_be_row_numbers and any(names == list(map(str, range(i, i + n))) for i in (0, 1))
     ):
         return pd.RangeIndex(1, n + 1, name=ROW_NUMBER)
-    return pd.Index(names, dtype="str")
+    return pd.Index(list(map(unmarked, names)), dtype="str")
 
 
 def _floats(frame: pd.DataFrame, table: Table, columns: Columns, notation: Notation) -> Floats:

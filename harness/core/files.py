@@ -1,5 +1,6 @@
 """Writes files so that a reader, or a crash, sees each one whole or not at all."""
 
+import csv
 import hashlib
 import json
 import re
@@ -12,8 +13,9 @@ import pandas as pd
 from omiparity.core.plain import plain
 
 PARTIAL = ".partial"
-# Spreadsheets run a cell that starts like a formula, unless it is a number.
-_FORMULA = re.compile(r"(?![-+]?[\d.]+(e[-+]?\d+)?$)[=+\-@\t\r]", re.IGNORECASE)
+# Spreadsheets run a cell that starts like a formula, unless it is a number. Text that only looks
+# marked already is marked too, so that reading can always take one quote off.
+_FORMULA = re.compile(r"'*(?![-+]?[\d.]+(e[-+]?\d+)?$)[=+\-@\t\r]", re.IGNORECASE)
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
@@ -41,7 +43,10 @@ def csv_text(table: pd.DataFrame) -> str:
     for place, kind in enumerate(table.dtypes):
         if kind.kind not in "biuf":
             safe.isetitem(place, table.iloc[:, place].astype(object).map(_as_text).array)
-    return safe.to_csv(index=False, lineterminator="\n")
+    text = safe.to_csv(index=False, lineterminator="\n")
+    if "\t" in text or "\r" in text:  # unquoted, they would pass for a separator or a line's end
+        return safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    return text
 
 
 def csv_by_id(table: pd.DataFrame) -> str:
@@ -51,6 +56,11 @@ def csv_by_id(table: pd.DataFrame) -> str:
 
 def _as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def unmarked(name: str) -> str:
+    """A name as it was before :func:`csv_text` marked it as text."""
+    return name[1:] if name[:1] == "'" and _FORMULA.match(name) else name
 
 
 def file_names(names: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
 from omiparity.core.files import file_sha256
 from omiparity.datasets import match_identifiers, read_labels
+from omiparity.datasets.identifiers import patient_of
 from omiparity.study.study_file import MethodSpec
 
 
@@ -20,8 +21,11 @@ def outside_labels(method: MethodSpec, dataset: Dataset, folder: Path) -> "pd.Se
     if path is None:
         raise InputError(f"{method.name} has no labels file for {dataset.name}.")
     file = folder / Path(path).expanduser()
-    labels = read_labels(file, **({"column": method.column} if method.column else {}))
     samples = dict.fromkeys(name for view in dataset.views.values() for name in view.index)
+    reading = {"column": method.column} if method.column else {}
+    if any(patient_of(str(name)) != str(name) for name in samples):  # TCGA samples, not patients
+        reading["tissue"] = "all"
+    labels = read_labels(file, **reading)
     ours = pd.Series(list(samples), index=list(samples))
     matched, notes = match_identifiers({dataset.name: ours, path: labels}, tissue="all")
     labelled: pd.Series[Any] = matched[path]
