@@ -21,8 +21,9 @@ from typing import Any
 import numba
 from platformdirs import user_cache_path
 
-# Compiled code sees only the imports at the top level of its module.
-_IMPORT = re.compile(r"^(?:from|import) (omiparity[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+_IMPORT = re.compile(r"(?m)^ *(?:from|import) (omiparity[\w.]*)(?: import (\([^)]*\)|.*))?")
+# Compiled code sees only its module's global names, which imports in these blocks do not set.
+_LOCAL_BLOCK = re.compile(r"(?m)^(?:def |class |if TYPE_CHECKING).*\n(?:[ )].*\n|\n)*")
 _SETTING_FOLDER = Lock()
 
 
@@ -85,13 +86,12 @@ def _digest_with_imports(module: str) -> str:
         name = waiting.pop()
         if name not in sources and name in sys.modules:
             sources[name] = _source(name)
-            for imported, members in _IMPORT.findall(sources[name]):
+            for imported, members in _IMPORT.findall(_LOCAL_BLOCK.sub("", sources[name])):
                 waiting += [imported, *(f"{imported}.{one}" for one in re.findall(r"\w+", members))]
     return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:20]
 
 
 @cache
 def _source(module: str) -> str:
-
     path = getattr(sys.modules[module], "__file__", None)
     return Path(path).read_text(encoding="utf-8") if path else ""
