@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 
 import omiparity as op
 from omiparity.adapters.lookup import as_method
+from omiparity.adapters.metrics import METRIC
 from omiparity.adapters.problem import as_problem
 from omiparity.adapters.r.session import Call, session_for
+from omiparity.core.arithmetic import LONG_DOUBLE_BITS
 from omiparity.core.errors import RefusalError
 from omiparity.parity.case import Case
 from omiparity.parity.judging import judge
@@ -21,6 +23,10 @@ from omiparity.parity.rules import Rules
 from omiparity.parity.sides import Answered, Reference
 
 seeds = st.integers(-(2**31) + 1, 2**31 - 1)
+# The metrics that have R's bits here. ARM Linux's long double is too slow for the other two.
+EXACT_METRICS = [
+    one for one in METRIC.choices if LONG_DOUBLE_BITS != 113 or one not in ("pearson", "cosine")
+]
 
 
 def r_case(number):
@@ -28,6 +34,12 @@ def r_case(number):
     (path,) = (Path(__file__).parent / "r_cases").glob(f"{number:02}-*.json")
     case = json.loads(path.read_text())
     return case["input"], case["expected"]
+
+
+def if_available(name):
+    """A mark that skips where the method's Python library is too old."""
+    reason = as_method(name).unavailable()
+    return pytest.mark.skipif(bool(reason), reason=reason or "")
 
 
 def floats(values):

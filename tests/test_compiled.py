@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from omiparity.core.arithmetic import FUSES
+
 KERNEL = """
 from omiparity.core.compiled import compiled
 from omiparity.probe_helper import answer
@@ -18,7 +20,8 @@ def run():
 """
 HELPER = """
 from omiparity.core.compiled import inlined
-from omiparity.probe_constant import VALUE
+if True:
+    from omiparity.probe_constant import VALUE
 
 @inlined
 def answer():
@@ -73,6 +76,7 @@ def test_no_folder_can_be_written(run, tmp_path):
     assert run() == ["1", "0"]
 
 
+@pytest.mark.skipif(FUSES, reason="numpy cannot fuse a multiply-add")
 def test_plain_python_gives_the_bits_of_compiled_code():
     program = """
 import numpy as np, omiparity as op

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from omiparity.adapters.numerics.registers import multiply_add
 from omiparity.core.arrays import Floats
 from omiparity.core.compiled import compiled_without_allocation, inlined, spliced
 from omiparity.core.errors import RefusalError
@@ -93,7 +94,7 @@ def _row(row: int) -> int:
 def _dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for place in range(len(left)):
-        total += left[place] * right[place]
+        total = multiply_add(left[place], right[place], total)
     return total
 
 
@@ -114,17 +115,18 @@ def _multiply(triangle: Floats, vector: Floats, out: Floats) -> None:
         for_d = vector[first + 3] if first + 3 < n else 0.0
         sum_a = sum_b = sum_c = sum_d = 0.0
         for j in range(first):
-            sum_a += a[j] * vector[j]
-            sum_b += b[j] * vector[j]
-            sum_c += c[j] * vector[j]
-            sum_d += d[j] * vector[j]
+            sum_a = multiply_add(a[j], vector[j], sum_a)
+            sum_b = multiply_add(b[j], vector[j], sum_b)
+            sum_c = multiply_add(c[j], vector[j], sum_c)
+            sum_d = multiply_add(d[j], vector[j], sum_d)
         for j in range(first):
-            out[j] = out[j] + a[j] * for_a + b[j] * for_b + c[j] * for_c + d[j] * for_d
+            total = multiply_add(b[j], for_b, multiply_add(a[j], for_a, out[j]))
+            out[j] = multiply_add(d[j], for_d, multiply_add(c[j], for_c, total))
         sums = (sum_a, sum_b, sum_c, sum_d)
         for i in range(first, stop):
             total = sums[i - first]
             for j in range(first, stop):
-                total += triangle[_row(max(i, j)) + min(i, j)] * vector[j]
+                total = multiply_add(triangle[_row(max(i, j)) + min(i, j)], vector[j], total)
             out[i] = total
 
 
@@ -146,7 +148,7 @@ def _aim(triangle: Floats, afresh: bool, gradient: Floats, direction: Floats) ->
 def _step(origin: Floats, direction: Floats, length: float, point: Floats) -> bool:
     moved = False
     for i in range(len(point)):
-        point[i] = origin[i] + length * direction[i]
+        point[i] = multiply_add(length, direction[i], origin[i])
         moved |= _NEGLIGIBLE_BESIDE + origin[i] != _NEGLIGIBLE_BESIDE + point[i]
     return moved
 
@@ -169,7 +171,6 @@ def _update(
         row = triangle[_row(i) : _row(i + 1)]
         own_step, own_image = step[i], image[i]
         for j in range(len(row)):
-            row[j] += (
-                stretch * own_step * step[j] - own_image * step[j] - own_step * image[j]
-            ) / curvature
+            term = multiply_add(stretch * own_step, step[j], -(own_image * step[j]))
+            row[j] += multiply_add(-own_step, image[j], term) / curvature
     return True

@@ -5,11 +5,11 @@ import numpy as np
 from omiparity.adapters.numerics.pairs import pair_offset
 from omiparity.adapters.numerics.registers import (
     Extended,
-    load_extended,
+    load_quick,
     narrow,
     square_root,
     store,
-    widen,
+    widen_quick,
 )
 from omiparity.core.arrays import Floats
 from omiparity.core.compiled import compiled, inlined
@@ -21,35 +21,37 @@ def _row_moments(a: Floats, b: Floats, centred: bool) -> tuple[Extended, Extende
 
     The size is the standard deviation if `centred`, and else the sum of squares.
     """
-    centre, squares, used = widen(0.0), widen(0.0), 0
+    centre, squares, used = widen_quick(0.0), widen_quick(0.0), 0
     for column in range(len(a)):
         if not (np.isnan(a[column]) or np.isnan(b[column])):
             used += 1
             if centred:
-                centre += widen(a[column])
+                centre += widen_quick(a[column])
             else:
-                squares += widen(a[column] * a[column])
+                squares += widen_quick(a[column] * a[column])
     if not centred:
         return centre, squares, used
-    centre /= widen(used)
+    centre /= widen_quick(used)
     for column in range(len(a)):
         if not (np.isnan(a[column]) or np.isnan(b[column])):
-            gap = widen(a[column]) - centre
+            gap = widen_quick(a[column]) - centre
             squares += gap * gap
-    return centre, square_root(squares / widen(used - 1)), used
+    return centre, square_root(squares / widen_quick(used - 1)), used
 
 
 @inlined
 def _product(a: float, a_centre: Extended, b: float, b_centre: Extended, centred: bool) -> Extended:
     # cor multiplies in extended precision; a matrix product only adds in it.
-    return (widen(a) - a_centre) * (widen(b) - b_centre) if centred else widen(a * b)
+    return (
+        (widen_quick(a) - a_centre) * (widen_quick(b) - b_centre) if centred else widen_quick(a * b)
+    )
 
 
 @inlined
 def _distance(cross: Extended, left: Extended, right: Extended, used: int, centred: bool) -> float:
     if not centred:
         return 1.0 - narrow(cross) / float(np.sqrt(narrow(left) * narrow(right)))
-    correlation = narrow(cross / widen(used - 1) / (left * right))
+    correlation = narrow(cross / widen_quick(used - 1) / (left * right))
     if used < 2 or not np.isfinite(correlation):
         return np.nan
     return 1.0 - min(max(correlation, -1.0), 1.0)
@@ -59,7 +61,7 @@ def _distance(cross: Extended, left: Extended, right: Extended, used: int, centr
 def _incomplete_pair(a: Floats, b: Floats, centred: bool) -> float:
     a_centre, a_size, used = _row_moments(a, b, centred)
     b_centre, b_size, used = _row_moments(b, a, centred)
-    cross = widen(0.0)
+    cross = widen_quick(0.0)
     for column in range(len(a)):
         if not (np.isnan(a[column]) or np.isnan(b[column])):
             cross += _product(a[column], a_centre, b[column], b_centre, centred)
@@ -86,15 +88,15 @@ def fill_angular(x: Floats, centred: bool, out: Floats, share: int, shares: int)
                 for other in range(first, second + 1):
                     out[offset + other] = _incomplete_pair(x[row], x[other], centred)
                 continue
-            centre = load_extended(centres, 2 * row)
-            first_centre = load_extended(centres, 2 * first)
-            second_centre = load_extended(centres, 2 * second)
-            with_first = with_second = widen(0.0)
+            centre = load_quick(centres, 2 * row)
+            first_centre = load_quick(centres, 2 * first)
+            second_centre = load_quick(centres, 2 * second)
+            with_first = with_second = widen_quick(0.0)
             for column in range(width):
                 value = x[row, column]
                 with_first += _product(value, centre, x[first, column], first_centre, centred)
                 with_second += _product(value, centre, x[second, column], second_centre, centred)
-            own = load_extended(sizes, 2 * row)
+            own = load_quick(sizes, 2 * row)
             for other, cross in ((first, with_first), (second, with_second)):
-                theirs = load_extended(sizes, 2 * other)
+                theirs = load_quick(sizes, 2 * other)
                 out[offset + other] = _distance(cross, own, theirs, width, centred)

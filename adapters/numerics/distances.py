@@ -11,6 +11,7 @@ from omiparity.adapters.numerics.registers import (
     larger,
     load,
     magnitude,
+    multiply_add,
     splat,
     store,
 )
@@ -48,7 +49,7 @@ def dist(x: Floats, metric: str = "euclidean", p: float = 2.0) -> Floats:
 @inlined
 def _accumulate(total: Lanes, gap: Lanes, metric: int) -> Lanes:
     if metric == _EUCLIDEAN:
-        return total + gap * gap
+        return multiply_add(gap, gap, total)
     return larger(total, magnitude(gap)) if metric == _MAXIMUM else total + magnitude(gap)
 
 

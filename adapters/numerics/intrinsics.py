@@ -4,32 +4,39 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from omiparity.adapters.numerics.plain_registers import WIDTH
+from omiparity.core.arithmetic import FUSES, LONG_DOUBLE_BITS
 
 
-class _X87(ir.Type):  # type: ignore[misc]
-    null = "0xK00000000000000000000"
+class _WideFloat(ir.Type):  # type: ignore[misc]
+    """A type that LLVM has and llvmlite lacks."""
+
+    def __init__(self, name: str, null: str) -> None:
+        self.name, self.null = name, null
 
     def _to_string(self) -> str:
-        return "x86_fp80"
+        return self.name
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _X87)
+        return isinstance(other, _WideFloat) and other.name == self.name
 
     def __hash__(self) -> int:
-        return hash(_X87)
+        return hash(self.name)
 
 
-_HAS_X87 = np.finfo(np.longdouble).nmant == 63
 _DOUBLE = ir.DoubleType()
 _VECTOR = ir.VectorType(_DOUBLE, WIDTH)
-_LONG_DOUBLE = _X87() if _HAS_X87 else _DOUBLE
+_HAS_X87 = LONG_DOUBLE_BITS == 64
+_WIDEST_IN_HARDWARE = _WideFloat("x86_fp80", "0xK" + "0" * 20) if _HAS_X87 else _DOUBLE
+_LONG_DOUBLE = _WIDEST_IN_HARDWARE
+if LONG_DOUBLE_BITS == 113:
+    _LONG_DOUBLE = _WideFloat("fp128", "0xL" + "0" * 32)
+    binding.load_library_permanently("libgcc_s.so.1")  # which does that type's arithmetic
 
 
 class _Register(types.Type):  # type: ignore[misc]
@@ -38,12 +45,14 @@ class _Register(types.Type):  # type: ignore[misc]
 
 _LANES = _Register("lanes")
 _EXTENDED = _Register("extended")
+_QUICK_EXTENDED = _Register("quick_extended")
+_LLVM_TYPES = {_LANES: _VECTOR, _EXTENDED: _LONG_DOUBLE, _QUICK_EXTENDED: _WIDEST_IN_HARDWARE}
 
 
 @register_model(_Register)
 class _RegisterModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR if kind == _LANES else _LONG_DOUBLE)
+        super().__init__(manager, kind, _LLVM_TYPES[kind])
 
 
 def _add_operator(symbol: Any, instruction: str) -> None:
@@ -69,12 +78,31 @@ def _unary(result: Any, argument: Any, emit: Callable[[Any, Any], Any]) -> Any:
     return intrinsic(typer)
 
 
-def _llvm_call(name: str) -> Callable[[Any, Any], Any]:
-    def emit(builder: Any, value: Any) -> Any:
-        shape = ir.FunctionType(value.type, [value.type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [value])
+def _llvm_call(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        shape = ir.FunctionType(values[0].type, [value.type for value in values])
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
 
     return emit
+
+
+def _multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
+    kind, suffix = (_LANES, f"v{WIDTH}f64") if c == _LANES else (types.float64, "f64")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if FUSES:
+            return _llvm_call(f"llvm.fma.{suffix}")(builder, *args)
+        return builder.fadd(builder.fmul(*args[:2]), args[2])
+
+    return kind(kind, kind, kind), emit
+
+
+def _widener(kind: Any) -> Any:
+    return _unary(kind, types.float64, lambda builder, x: builder.fpext(x, _LLVM_TYPES[kind]))
+
+
+def _narrow(context: Any, value: Any) -> Any:
+    return types.float64(value), lambda _, builder, __, args: builder.fptrunc(args[0], _DOUBLE)
 
 
 def _broadcast(builder: Any, value: Any) -> Any:
@@ -119,15 +147,18 @@ def _any_below(context: Any, left: Any, right: Any) -> Any:
 
 load = _loader(_LANES)
 load_extended = _loader(_EXTENDED)
+load_quick = _loader(_QUICK_EXTENDED)
 store = intrinsic(_store)
 
 splat = _unary(_LANES, types.float64, _broadcast)
 magnitude = _unary(_LANES, _LANES, _llvm_call(f"llvm.fabs.v{WIDTH}f64"))
 if_below = intrinsic(_if_below)
 any_below = intrinsic(_any_below)
+multiply_add = intrinsic(_multiply_add)
 
-widen = _unary(_EXTENDED, types.float64, lambda builder, value: builder.fpext(value, _LONG_DOUBLE))
-narrow = _unary(types.float64, _EXTENDED, lambda builder, value: builder.fptrunc(value, _DOUBLE))
+widen = _widener(_EXTENDED)
+widen_quick = _widener(_QUICK_EXTENDED)
+narrow = intrinsic(_narrow)
 square_root = _unary(
-    _EXTENDED, _EXTENDED, _llvm_call("llvm.sqrt.f80" if _HAS_X87 else "llvm.sqrt.f64")
+    _QUICK_EXTENDED, _QUICK_EXTENDED, _llvm_call("llvm.sqrt.f80" if _HAS_X87 else "llvm.sqrt.f64")
 )

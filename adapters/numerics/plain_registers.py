@@ -41,4 +41,9 @@ def any_below(left: Any, right: Any) -> bool:
     return bool((left < right).any())
 
 
+def multiply_add(a: Any, b: Any, c: Any) -> Any:
+    return a * b + c  # numpy cannot fuse them
+
+
 magnitude, square_root, widen, narrow = np.abs, np.sqrt, np.longdouble, np.float64
+load_quick, widen_quick = load_extended, widen

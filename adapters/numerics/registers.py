@@ -4,17 +4,19 @@
 vectorised without changing its last bits; eight *different* sums can advance together.
 
 :class:`Extended` is C's ``long double``, in which R accumulates ``sum``, ``mean``, ``rowSums``
-and ``cor``. It is the x87 type on x86 and a double elsewhere.
+and ``cor``. ARM Linux computes it in software, tens of times slower. For work that grows with the
+number of pairs, `widen_quick` gives a kind that is a double there, and the same elsewhere.
 
-Both take ``+``, ``-``, ``*`` and ``/`` with their own kind.
+All take ``+``, ``-``, ``*`` and ``/`` with their own kind. Where R's C or Fortran has
+``a * b + c``, write `multiply_add`, which rounds as R does on this platform.
 """
 
 from collections.abc import Callable
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
 from omiparity.adapters.numerics import plain_registers
 from omiparity.core.arrays import Floats
-from omiparity.core.compiled import COMPILES, inlined
+from omiparity.core.compiled import COMPILES, compiled, inlined
 
 WIDTH = plain_registers.WIDTH
 _operations: Any = plain_registers
@@ -39,20 +41,36 @@ class Extended(_Arithmetic, Protocol):
     """A ``long double``."""
 
 
+_Number = TypeVar("_Number", float, Lanes)
+
+
+class _MultiplyAdd(Protocol):
+    def __call__(self, a: _Number, b: _Number, c: _Number, /) -> _Number: ...
+
+
 # These take a flat offset into a C-ordered array, and do not check bounds. An Extended takes
 # the room of two doubles.
 load: Callable[[Floats, int], Lanes] = _operations.load
 load_extended: Callable[[Floats, int], Extended] = _operations.load_extended
+load_quick: Callable[[Floats, int], Extended] = _operations.load_quick
 store: Callable[[Floats, int, Lanes | Extended], None] = _operations.store
 
 splat: Callable[[float], Lanes] = _operations.splat
 magnitude: Callable[[Lanes], Lanes] = _operations.magnitude
 if_below: Callable[[Lanes, Lanes, Lanes, Lanes], Lanes] = _operations.if_below
 any_below: Callable[[Lanes, Lanes], bool] = _operations.any_below
+multiply_add: _MultiplyAdd = _operations.multiply_add
 
 widen: Callable[[float], Extended] = _operations.widen
+widen_quick: Callable[[float], Extended] = _operations.widen_quick
 narrow: Callable[[Extended], float] = _operations.narrow
-square_root: Callable[[Extended], Extended] = _operations.square_root
+square_root: Callable[[Extended], Extended] = _operations.square_root  # of the quick kind
+
+
+@compiled
+def rounded_as_in_c(a: float, b: float, c: float) -> float:
+    """`multiply_add`, for code that is not compiled."""
+    return multiply_add(a, b, c)
 
 
 @inlined

@@ -9,8 +9,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import omiparity as op
-from omiparity.adapters.metrics import METRIC
-from tests.support import assert_parity, blobs, floats, in_r, matrices, r_case, real_table
+from tests.support import (
+    EXACT_METRICS,
+    assert_parity,
+    blobs,
+    floats,
+    in_r,
+    matrices,
+    r_case,
+    real_table,
+)
 
 CORRELATIONS = ["pearson", "kendall", "spearman", "cosine"]
 
@@ -30,7 +38,7 @@ def test_dist_scales_for_missing_values(engine, metric):
 
 
 @pytest.mark.live_r
-@given(x=matrices(rows=(1, 40)), metric=st.sampled_from(METRIC.choices), seed=st.integers(0, 999))
+@given(x=matrices(rows=(1, 40)), metric=st.sampled_from(EXACT_METRICS), seed=st.integers(0, 999))
 def test_dist_has_the_same_bits_as_r(x, metric, seed):
     p = [0.5, 1, 3.5][seed % 3] if metric == "minkowski" else 2
     assert_parity("dist", with_gaps(x, seed), metric=metric, p=p, identical=True)

@@ -7,9 +7,10 @@ from numpy.testing import assert_array_equal
 
 import omiparity as op
 from omiparity.adapters.methods.hclust.port import LINKAGES
-from omiparity.adapters.metrics import METRIC
 from omiparity.adapters.numerics.distances import dist
+from omiparity.core.arithmetic import FUSES
 from tests.support import (
+    EXACT_METRICS,
     assert_both_refuse,
     assert_parity,
     blobs,
@@ -24,8 +25,10 @@ ENGINES = ["py", pytest.param("r", marks=pytest.mark.live_r)]
 
 
 def assert_tree(fit, expected):
-    for name in ("merge", "height", "order"):
+    for name in ("merge", "order"):
         assert_array_equal(fit.values[name], expected[name])
+    # The stored heights are those of R on x86.
+    np.testing.assert_allclose(fit.values["height"], expected["height"], rtol=1e-15 if FUSES else 0)
     assert_array_equal(fit.labels, expected["cluster"])
 
 
@@ -69,7 +72,7 @@ def test_missing_values_are_scaled_for_and_an_undefined_distance_names_its_rows(
 
 @pytest.mark.live_r
 @pytest.mark.parametrize("method", LINKAGES)
-@given(x=matrices(), metric=st.sampled_from(METRIC.choices), data=st.data())
+@given(x=matrices(), metric=st.sampled_from(EXACT_METRICS), data=st.data())
 def test_same_bits_as_r(parity_or_refusal, method, x, metric, data):
     rng = np.random.default_rng(data.draw(st.integers(0, 1000)))
     x = np.where(
@@ -114,7 +117,7 @@ def test_real_matrices(name, request):
     for place, method in enumerate(LINKAGES):
         if every or place % 4 == len(name) % 4:
             assert_parity("hclust", x, identical=True, method=method, k=4)
-    for metric in METRIC.choices[1:] if every else ():
+    for metric in EXACT_METRICS[1:] if every else ():
         power = 3 if metric == "minkowski" else 2
         assert_parity("hclust", x, identical=True, method="average", metric=metric, p=power, k=4)
 

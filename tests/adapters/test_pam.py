@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
 import omiparity as op
-from tests.support import assert_parity, blobs, matrices, real_table, seeds
+from tests.support import EXACT_METRICS, assert_parity, blobs, matrices, real_table, seeds
 
 live = pytest.mark.live_r("cluster")
 
@@ -39,7 +39,8 @@ def test_same_bits_as_r(parity_or_refusal, start, x, seed):
     rng = np.random.default_rng(abs(seed))
     x = np.where(rng.random(x.shape) < rng.choice([0, 0, 0.03]), np.nan, x)
     k = rng.integers(1, min(len(x), 9) + 1)
-    params = {"metric": rng.choice(["euclidean", "manhattan", "maximum", "pearson"])}
+    metrics = ["euclidean", "manhattan", "maximum", "pearson"]
+    params = {"metric": rng.choice([one for one in metrics if one in EXACT_METRICS])}
     params |= {"do_swap": rng.random() < 0.9}
     params |= {"stand": params["metric"] in ("euclidean", "manhattan") and rng.random() < 0.3}
     if start == "given":

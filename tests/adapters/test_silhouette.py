@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import omiparity as op
-from omiparity.adapters.metrics import METRIC
 from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.numerics.silhouette import silhouette_widths
-from tests.support import assert_parity, blobs, floats, matrices, r_case, real_table
+from tests.support import EXACT_METRICS, assert_parity, blobs, floats, matrices, r_case, real_table
 
 ENGINES = ["py", pytest.param("r", marks=pytest.mark.live_r("cluster"))]
 
@@ -61,7 +60,7 @@ def test_labels_that_name_no_cluster_are_refused(y):
 
 
 @pytest.mark.live_r("cluster")
-@given(x=matrices(), metric=st.sampled_from(METRIC.choices), seed=st.integers(0, 1000))
+@given(x=matrices(), metric=st.sampled_from(EXACT_METRICS), seed=st.integers(0, 1000))
 def test_same_bits_as_r(parity_or_refusal, x, metric, seed):
     rng = np.random.default_rng(seed)
     x = np.where(rng.random(x.shape) < rng.choice([0, 0, 0.05]), np.nan, x)

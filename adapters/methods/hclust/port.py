@@ -8,6 +8,7 @@ that is strictly nearer, or when it merges.
 import numpy as np
 
 from omiparity.adapters.numerics.pairs import pair_offset
+from omiparity.adapters.numerics.registers import multiply_add
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import compiled, inlined
 from omiparity.core.errors import RefusalError
@@ -38,14 +39,15 @@ def _lance_williams(
     if linkage == _COMPLETE:
         return max(to_a, to_b)
     if linkage == _AVERAGE:
-        return (a * to_a + b * to_b) / (a + b)
+        return multiply_add(a, to_a, b * to_b) / (a + b)
     if linkage == _MCQUITTY:
         return (to_a + to_b) / 2
     if linkage == _MEDIAN:
         return (to_a + to_b - between / 2) / 2
     if linkage == _CENTROID:
-        return (a * to_a + b * to_b - a * b * between / (a + b)) / (a + b)
-    return ((a + other) * to_a + (b + other) * to_b - other * between) / (a + b + other)
+        return (multiply_add(a, to_a, b * to_b) - a * b * between / (a + b)) / (a + b)
+    both = multiply_add(a + other, to_a, (b + other) * to_b)
+    return multiply_add(-other, between, both) / (a + b + other)
 
 
 @compiled

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omiparity.adapters.numerics.registers import WIDTH, load, splat, store
+from omiparity.adapters.numerics.registers import WIDTH, load, multiply_add, splat, store
 from omiparity.core.arrays import Bools, Floats, Ints
 from omiparity.core.compiled import compiled_without_allocation, inlined
 
@@ -64,8 +64,8 @@ def to_two(space: Geometry, row: int, a: int, b: int) -> tuple[float, float]:
     for column in range(space.rows.shape[1]):
         from_a = space.rows[row, column] - space.centres[a, column]
         from_b = space.rows[row, column] - space.centres[b, column]
-        to_a += from_a * from_a
-        to_b += from_b * from_b
+        to_a = multiply_add(from_a, from_a, to_a)
+        to_b = multiply_add(from_b, from_b, to_b)
     return to_a, to_b
 
 
@@ -79,7 +79,7 @@ def to_all(space: Geometry, row: int, out: Floats) -> None:
         total = splat(0.0)
         for column in range(space.rows.shape[1]):
             gap = splat(space.rows[row, column]) - load(space.columns, column * len(out) + first)
-            total += gap * gap
+            total = multiply_add(gap, gap, total)
         store(out, first, total)
 
 
@@ -103,8 +103,9 @@ def move(space: Geometry, row: int, source: int, target: int, by_correction: boo
             joining[column] += (values[column] - joining[column]) / after_target
     else:
         for column in range(len(values)):
-            leaving[column] = (leaving[column] * before_source - values[column]) / after_source
-            joining[column] = (joining[column] * before_target + values[column]) / after_target
+            value = values[column]
+            leaving[column] = multiply_add(leaving[column], before_source, -value) / after_source
+            joining[column] = multiply_add(joining[column], before_target, value) / after_target
     for column in range(len(values)):
         space.columns[column, source] = leaving[column]
         space.columns[column, target] = joining[column]

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from omiparity.adapters.method import PythonMethod
-from omiparity.adapters.methods.nnet.port import Layout, Output, train
+from omiparity.adapters.methods.nnet.port import Layout, Output, random_weights, train
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
 from omiparity.adapters.spec import Gives, Param, Spec
@@ -138,7 +138,7 @@ def _port(problem: Problem, **params: Any) -> Fit:
     y, count = _targets(problem, layout.outputs), layout.n_weights
     start, mask, cases = params["Wts"], params["mask"], params["weights"]
     if start is None:
-        start = problem.stream.runif(count, 0.0 - params["rang"], params["rang"])
+        start = random_weights(problem.stream, count, params["rang"])
     free = np.arange(count) if mask is None else np.flatnonzero(mask)
     minimum = train(
         layout,

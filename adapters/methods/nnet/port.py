@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from omiparity.adapters.numerics.bfgs import BRIEF_ITERATION, Minimum, minimise, minimise_compiled
+from omiparity.adapters.numerics.registers import multiply_add, rounded_as_in_c
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import (
     compiled,
@@ -20,6 +21,7 @@ from omiparity.core.compiled import (
     n_threads,
     threaded_map,
 )
+from omiparity.core.stream import RStream
 
 _SATURATED = 15.0  # beyond this, nnet's logistic is exactly 0 or 1
 _TINY = 1e-80  # keeps the entropy finite at a saturated output
@@ -80,6 +82,13 @@ class Layout:
         if self.skip:
             middle[1 + self.hidden :] = sources[1:]
         return sources, middle, np.empty((self.outputs, len(x)))
+
+
+def random_weights(stream: RStream, count: int, bound: float) -> Floats:
+    """``runif(count, -bound, bound)``, rounded as by this platform's R. Training amplifies that."""
+    if bound == 0:
+        return np.zeros(count)  # R draws nothing then
+    return np.array([rounded_as_in_c(2.0 * bound, u, -1.0 * bound) for u in stream.runif(count)])
 
 
 class _Training(NamedTuple):
@@ -181,12 +190,13 @@ def _add_product(left: Floats, right: Floats, out: Floats, start: int, stop: int
             sums, factors = out[unit][start:stop], left[unit]
             a, b, c, d = factors[term], factors[term + 1], factors[term + 2], factors[term + 3]
             for j in range(len(sums)):
-                sums[j] = sums[j] + a * first[j] + b * second[j] + c * third[j] + d * fourth[j]
+                total = multiply_add(b, second[j], multiply_add(a, first[j], sums[j]))
+                sums[j] = multiply_add(d, fourth[j], multiply_add(c, third[j], total))
     for term in range(grouped, len(right)):
         for unit in range(len(out)):
             sums, first, a = out[unit][start:stop], right[term][start:stop], left[unit, term]
             for j in range(len(sums)):
-                sums[j] += a * first[j]
+                sums[j] = multiply_add(a, first[j], sums[j])
 
 
 @compiled_without_allocation
@@ -239,9 +249,9 @@ def _forward(
 def _entropy(fitted: float, target: float) -> float:
     total = 0.0
     if target > 0:
-        total -= target * np.log((fitted + _TINY) / target)
+        total = multiply_add(-target, np.log((fitted + _TINY) / target), total)
     if target < 1:
-        total -= (1 - target) * np.log((1 - fitted + _TINY) / (1 - target))
+        total = multiply_add(target - 1, np.log((1 - fitted + _TINY) / (1 - target)), total)
     return total
 
 
@@ -264,18 +274,20 @@ def _loss(
         case = cases[row]
         if output == _CENSORED:
             possible = _possible(outputs, targets, row)
-            total += -case * np.log(possible) if possible > 0 else case * _IMPOSSIBLE
+            total = multiply_add(case, -np.log(possible) if possible > 0 else _IMPOSSIBLE, total)
             continue
         for unit in range(len(outputs)):
             fitted, target = outputs[unit, row], targets[unit, row]
             if output == _ENTROPY:
-                total += case * _entropy(fitted, target)
+                total = multiply_add(case, _entropy(fitted, target), total)
             elif output != _SOFTMAX:
-                total += case * ((fitted - target) * (fitted - target))
+                total = multiply_add(case, (fitted - target) * (fitted - target), total)
+            elif target > 0 and fitted > 0:
+                total = multiply_add(-case * target, np.log(fitted), total)
             elif target > 0:
-                total += -case * target * np.log(fitted) if fitted > 0 else case * _IMPOSSIBLE
+                total = multiply_add(case, _IMPOSSIBLE, total)
     for place in range(len(weights)):
-        penalty += decay[place] * weights[place] * weights[place]
+        penalty = multiply_add(decay[place] * weights[place], weights[place], penalty)
     return total + penalty
 
 
@@ -293,7 +305,7 @@ def _output_errors(output: int, outputs: Floats, targets: Floats, errors: Floats
             if output == _CENSORED:
                 error = fitted - fitted / possible if target == 1 else fitted
             elif output == _SOFTMAX:
-                error = count * fitted - target
+                error = multiply_add(count, fitted, -target)
             elif output == _ENTROPY:
                 error = fitted - target
             else:
@@ -313,7 +325,7 @@ def _propagate(
         for unit in range(len(errors) - 1, -1, -1):
             above, weight = errors[unit], upper[unit, 1 + hidden]
             for row in range(len(sums)):
-                sums[row] += above[row] * weight
+                sums[row] = multiply_add(above[row], weight, sums[row])
         for row in range(len(sums)):
             sums[row] = cases[row] * (sums[row] * (active[row] * (1 - active[row])))
     for unit in range(len(errors)):

@@ -13,6 +13,7 @@ import pandas as pd
 from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.numerics.means import r_mean
 from omiparity.adapters.numerics.pairs import pair_offset
+from omiparity.adapters.numerics.registers import multiply_add, rounded_as_in_c
 from omiparity.adapters.numerics.silhouette import mean_distances
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import (
@@ -60,7 +61,8 @@ class Medoids:
     def __init__(self, condensed: Floats, n: int) -> None:
         self.condensed, self.n = condensed, n
         self.largest = max(float(condensed.max()), 0.0)
-        self.beyond = self.largest * 1.1 + 1.0  # R's distance to a medoid that is not there
+        # R's distance to a medoid that is not there.
+        self.beyond = rounded_as_in_c(self.largest, 1.1, 1.0)
 
     def _rank(self, medoids: Ints) -> tuple[Floats, Floats, Ints]:
         """Each row's distance to its nearest and second medoid, and the nearest one's place."""
@@ -266,7 +268,7 @@ def _fill_incomplete(x: Floats, squared: bool, out: Floats, share: int, shares: 
             for column in range(width):
                 gap = abs(x[row, column] - x[other, column])
                 if not np.isnan(gap):
-                    total += gap * gap if squared else gap
+                    total = multiply_add(gap, gap, total) if squared else total + gap
                     used += 1
             total *= width / used
             out[pair_offset(n, row) + other] = np.sqrt(total) if squared else total

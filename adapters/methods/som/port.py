@@ -10,7 +10,16 @@ from math import exp, sqrt
 import numpy as np
 
 from omiparity.adapters.numerics.quantiles import sorted_quantiles
-from omiparity.adapters.numerics.registers import WIDTH, any_below, load, magnitude, splat, store
+from omiparity.adapters.numerics.registers import (
+    WIDTH,
+    any_below,
+    load,
+    magnitude,
+    multiply_add,
+    rounded_as_in_c,
+    splat,
+    store,
+)
 from omiparity.adapters.numerics.sums import row_sums
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import compiled, compiled_without_allocation, inlined
@@ -102,7 +111,7 @@ def train_map(
     settings = apart, grid.gaussian, DISTANCES.index(distance), scratch, stream.state
     for epoch in range(rlen):
         if batch:
-            reach = max(radii[0] - (radii[0] - radii[1]) * (epoch / rlen), _TIE)
+            reach = max(rounded_as_in_c(radii[1] - radii[0], epoch / rlen, radii[0]), _TIE)
             squares[epoch] = _batch_epoch(x, codes, reach, *settings)
         else:
             squares[epoch] = _online_epoch(x, codes, epoch, rlen, alpha, radii, *settings)
@@ -147,9 +156,9 @@ def _online_epoch(
             return -1.0
         total += _square(x, row, codes, unit) if kind else scratch[unit]
         progress = step / (rlen * n)
-        radius = radii[0] - (radii[0] - radii[1]) * progress
+        radius = multiply_add(radii[1] - radii[0], progress, radii[0])
         _influence(apart, unit, radius if radius >= 1 else 0.5, gaussian, scratch)
-        rate = splat(alpha[0] - (alpha[0] - alpha[1]) * progress)
+        rate = splat(multiply_add(alpha[1] - alpha[0], progress, alpha[0]))
         for block in range(len(codes)):
             influence = load(scratch, block * WIDTH)
             if any_below(splat(0.0), influence):
@@ -157,7 +166,7 @@ def _online_epoch(
                 for column in range(p):
                     place = (block * p + column) * WIDTH
                     code = load(codes, place)
-                    store(codes, place, code + pull * (splat(x[row, column]) - code))
+                    store(codes, place, multiply_add(pull, splat(x[row, column]) - code, code))
     return total
 
 
@@ -188,7 +197,8 @@ def _batch_epoch(
                 store(weights, block * WIDTH, load(weights, block * WIDTH) + influence)
                 for column in range(p):
                     place = (block * p + column) * WIDTH
-                    store(sums, place, load(sums, place) + influence * splat(x[row, column]))
+                    value = splat(x[row, column])
+                    store(sums, place, multiply_add(influence, value, load(sums, place)))
     for unit in range(len(apart)):
         if weights[unit] > 0:
             block, lane = unit // WIDTH, unit % WIDTH
@@ -225,7 +235,10 @@ def _nearest(
             total = splat(0.0)
             for column in range(p):
                 gap = splat(x[row, column]) - load(codes, (block * p + column) * WIDTH)
-                total += magnitude(gap) if kind == _MANHATTAN else gap * gap
+                if kind == _MANHATTAN:
+                    total += magnitude(gap)
+                else:
+                    total = multiply_add(gap, gap, total)
             store(distances, block * WIDTH, total)
     if kind == _EUCLIDEAN:
         for unit in range(n_units):
@@ -246,7 +259,7 @@ def _square(x: Floats, row: int, codes: Floats, unit: int) -> float:
     total = 0.0
     for column in range(x.shape[1]):
         gap = x[row, column] - codes[unit // WIDTH, column, unit % WIDTH]
-        total += gap * gap
+        total = multiply_add(gap, gap, total)
     return total
 
 
