@@ -35,13 +35,15 @@ def build(version: str, source: Source, staging: Path) -> None:
     _run(["tar", "-xf", source.archive], unpacked, os.environ, f"unpacking {source.name}")
     variables = private_environment(version).variables()
     variables.setdefault("MAKEFLAGS", f"-j{os.cpu_count() or 1}")
-    command: list[str | Path] = [
-        private_prefix(version) / "bin" / "R",
-        "CMD",
-        "INSTALL",
-        "--library=../built",
-    ]
-    _run([*command, f"./{source.folder}"], unpacked, variables, f"the build of {source.name}")
+    prefix = private_prefix(version)
+    if " " in str(prefix) and (unpacked / source.folder / "src").is_dir():
+        raise RUnavailableError(
+            f"{source.name} has compiled code, which R cannot build under a path with a space. "
+            f"Move {prefix.parent}, and set OMIPARITY_HOME to its new place"
+        )
+    # The copy of this launcher in bin/ has its paths unquoted.
+    options = ["CMD", "INSTALL", "--library=../built", f"./{source.folder}"]
+    _run([prefix / "lib/R/bin/R", *options], unpacked, variables, f"the build of {source.name}")
     if isinstance(origin := source.origin, GitHubPackage):
         text = "\n".join([origin.repository, origin.folder, origin.ref])
         (built / source.name / _ORIGIN).write_text(text, encoding="utf-8")

@@ -12,7 +12,7 @@ import rattler
 from click.testing import CliRunner
 
 import omiparity as op
-from omiparity.adapters.r import conda_mirror
+from omiparity.adapters.r import conda_mirror, library
 from omiparity.adapters.r.conda_forge import installed_builds, this_platform
 from omiparity.adapters.r.environments import (
     SYSTEM,
@@ -23,8 +23,9 @@ from omiparity.adapters.r.environments import (
 from omiparity.adapters.r.install import Installer, Options, add_package
 from omiparity.adapters.r.package_request import GitHubPackage, Package, parse_request
 from omiparity.adapters.r.session import Call, Session, session_of
+from omiparity.adapters.r.sources import Source
 from omiparity.cli import main
-from tests.r.repositories import Server, package_files
+from tests.r.repositories import Server, package_files, write_archive
 from tests.support import in_r
 
 COMMIT, LATER_COMMIT = "a" * 40, "b" * 40
@@ -239,6 +240,14 @@ def test_bioconductors_three_repositories_serve_beside_a_cran_mirror(real_r, ser
     assert answer_of("Soft") == 111
     assert "spell it Soft" in real_r("--package=soft").stderr
     assert "neither CRAN nor Bioconductor has it" in real_r("--package=absent").stderr
+
+
+def test_compiled_code_is_refused_under_a_path_with_a_space(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMIPARITY_HOME", str(tmp_path / "my home"))
+    write_archive(archive := tmp_path / "fast.tar.gz", {"fast/src/fast.c": ""})
+    source = Source(archive, "fast", {"Package": "fast"}, Package("fast"))
+    with pytest.raises(op.RUnavailableError, match="set OMIPARITY_HOME"):
+        library.build("4.5", source, tmp_path)
 
 
 @pytest.mark.live_r
