@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -268,7 +269,9 @@ def load_matlab(path: Path) -> dict[str, Any]:
     if matfile_version(str(path))[0] == 2:
         held = _library("mat73", "matlab").loadmat(path)
     else:
-        held = loadmat(str(path), simplify_cells=True, spmatrix=False)
+        # SciPy has this option from 1.15 on, and means to change its default.
+        sparse: Any = {"spmatrix": False} if "spmatrix" in signature(loadmat).parameters else {}
+        held = loadmat(str(path), simplify_cells=True, **sparse)
     parts = {name: _from_matlab(value) for name, value in held.items() if not name.startswith("__")}
     return {name: value for name, value in _flattened(parts).items() if value is not None}
 

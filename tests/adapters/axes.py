@@ -17,4 +17,6 @@ def assert_same_projection(port, reference, new):
     signs = np.sign((port.embedding * reference.embedding).sum(axis=0))
     expected = reference.transform(new)
     scale = max(np.abs(expected).max(), np.abs(reference.embedding).max())
-    assert_allclose(port.transform(new) * signs, expected, rtol=0, atol=1e-8 * scale, strict=True)
+    actual = port.transform(new) * signs
+    assert actual.shape == expected.shape
+    assert_allclose(actual, expected, rtol=0, atol=1e-8 * scale)

@@ -6,12 +6,22 @@ from numpy.testing import assert_allclose
 
 import omiparity as op
 from tests.adapters.axes import assert_same_axes
-from tests.support import assert_both_refuse, assert_parity, blobs, matrices, r_case, real_table
+from tests.support import (
+    assert_both_refuse,
+    assert_parity,
+    blobs,
+    if_available,
+    matrices,
+    r_case,
+    real_table,
+)
 
 ENGINES = ["py", pytest.param("r", marks=pytest.mark.live_r)]
 
 
-@pytest.mark.parametrize("engine", [*ENGINES, "sklearn"])
+@pytest.mark.parametrize(
+    "engine", [*ENGINES, pytest.param("sklearn", marks=if_available("sklearn:cmdscale"))]
+)
 def test_classical_scaling(engine):
     given, expected = r_case(19)
     fit = op.fit(f"{engine}:cmdscale", op.Distances(given["D"]))

@@ -12,6 +12,7 @@ from omiparity.adapters.method import PythonMethod
 from omiparity.adapters.registry import all_methods
 from omiparity.adapters.spec import Gives, Spec
 from omiparity.isolation import IsolatedProcess
+from tests.support import if_available
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +26,8 @@ PARAMS = {"mofapy2:mofa": {"iter_max": 3}}
 
 
 def _case(method):
-    marks = [pytest.mark.live_r(*method.needs)] if method.runs_in_r else []
-    return pytest.param(method.name, marks=marks)
+    mark = pytest.mark.live_r(*method.needs) if method.runs_in_r else if_available(method.name)
+    return pytest.param(method.name, marks=mark)
 
 
 @pytest.mark.parametrize("name", [_case(method) for method in all_methods().values()])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
-from sklearn.base import clone, is_clusterer
+from sklearn.base import ClusterMixin, clone
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
@@ -103,7 +103,7 @@ def test_every_clusterer_and_embedding_works_cloned_in_a_pipeline(method):
     pipeline = make_pipeline(StandardScaler(), op.as_estimator(method.name, seed=2, **params))
     expected = op.fit(method, StandardScaler().fit_transform(X), seed=2, **params)
     if method.spec.gives == "labels":
-        assert is_clusterer(pipeline)
+        assert isinstance(pipeline[-1], ClusterMixin)
         assert_array_equal(clone(pipeline).fit_predict(X), expected.labels - 1)
     else:
         assert_array_equal(clone(pipeline).fit_transform(X), expected.embedding)

@@ -8,7 +8,15 @@ from scipy.spatial.distance import pdist
 
 import omiparity as op
 from tests.adapters.axes import assert_same_axes
-from tests.support import assert_both_refuse, assert_parity, blobs, matrices, r_case, real_table
+from tests.support import (
+    assert_both_refuse,
+    assert_parity,
+    blobs,
+    if_available,
+    matrices,
+    r_case,
+    real_table,
+)
 
 ENGINES = ["py", pytest.param("r", marks=pytest.mark.live_r("MASS"))]
 
@@ -89,6 +97,7 @@ def test_points_on_a_line_are_kept():
     assert "only 1 of the first 2" in fit.warnings[0]
 
 
+@if_available("sklearn:isoMDS")
 def test_sklearn_gives_a_share_and_not_a_percentage():
     given, expected = r_case(21)
     for x in (given["X"], op.Distances(pdist(given["X"]))):
