@@ -1,5 +1,6 @@
 """The Flask application, and the server that runs it."""
 
+import secrets
 import signal
 import socket
 from collections.abc import Callable, Collection
@@ -14,14 +15,15 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from omiparity.core.errors import InputError
 from omiparity.reports.figures.drawing import browser_script
-from omiparity.web import form_pages, job_pages
+from omiparity.web import data_pages, job_pages, method_pages, result_pages
 from omiparity.web.guard import protect, stored_token
 from omiparity.web.jobs import ACTIVE, STARTABLE, Jobs
 from omiparity.web.limits import MOST_FILES, MOST_READERS, Limits
 from omiparity.web.mail import Mailer
 from omiparity.web.methods import offers
-from omiparity.web.reading import Reader
+from omiparity.web.reader import Reader
 from omiparity.web.services import Services
+from omiparity.web.submissions import NONCE
 from omiparity.web.worker import Worker
 
 _THREADS = MOST_READERS + 5
@@ -40,11 +42,16 @@ def create_app(services: Services, token: str, names: Collection[str] = ()) -> F
     app.config["MAX_CONTENT_LENGTH"] = services.limits.upload_bytes
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(
-        services=services, token=token, active=ACTIVE, startable=STARTABLE, most_files=MOST_FILES
+        services=services,
+        token=token,
+        active=ACTIVE,
+        startable=STARTABLE,
+        most_files=MOST_FILES,
+        nonce=lambda: {"name": NONCE, "value": secrets.token_hex(8)},
     )
     protect(app, token, names)
-    app.register_blueprint(form_pages.pages)
-    app.register_blueprint(job_pages.pages)
+    for module in (data_pages, method_pages, job_pages, result_pages):
+        app.register_blueprint(module.pages)
     script = cache(browser_script)
 
     @app.get("/vega.js")

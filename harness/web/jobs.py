@@ -1,14 +1,13 @@
 """Stored jobs. ``docs/formats.md`` specifies their folders."""
 
 import json
-import secrets
 import shutil
 from collections.abc import Collection
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 from threading import Condition
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict
@@ -17,9 +16,11 @@ from werkzeug.exceptions import Conflict, NotFound, TooManyRequests
 from omiparity.core.errors import InputError
 from omiparity.core.files import write_json
 from omiparity.web.limits import MOST_JOBS
+from omiparity.web.migration import from_format_1
+from omiparity.web.tables import VIEWS, Upload
 
 FORMAT = "omiparity-job"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STUDY = "study.toml"
 _DELETED = ".deleted"
 
@@ -35,17 +36,9 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
-EDITABLE = (State.DRAFT, State.READY)
 STARTABLE = (State.READY, State.FAILED, State.CANCELLED)
+EDITABLE = (State.DRAFT, *STARTABLE)
 ACTIVE = (State.QUEUED, State.RUNNING)
-
-
-class Upload(BaseModel):
-    """A file that came through the form's `field`, called `name` there and `file` here."""
-
-    field: str
-    name: str
-    file: str
 
 
 class Job(BaseModel):
@@ -62,6 +55,9 @@ class Job(BaseModel):
     queued: datetime | None = None
     started: datetime | None = None
     form: dict[str, str] = {}
+    errors: dict[str, str] = {}
+    submission: str = ""
+    bundled: bool = False
     uploads: list[Upload] = []
     methods: list[str] = []
     tasks: int = 0
@@ -70,6 +66,15 @@ class Job(BaseModel):
     email: str = ""
     mail_due: bool = False
     mail_outcome: str = ""
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def titled(self) -> Self:
+        """With the form's title, or else one from its data."""
+        files = dict.fromkeys(one.name for one in self.uploads if one.field in VIEWS)
+        fallback = "Bundled cohort" if self.bundled else ", ".join(files) or "Untitled"
+        return self.but(title=(self.form.get("title", "").strip() or fallback)[:100])
 
 
 def now() -> datetime:
@@ -104,18 +109,20 @@ class Jobs:
         for path in self._folder.glob("[!.]*/job.json"):
             try:
                 self._load(path)
-            except ValueError as error:
+            except (ValueError, KeyError, TypeError) as error:
                 self.skipped.append(f"{path} is left out: {error}")
 
     def _load(self, path: Path) -> None:
         stored = json.loads(path.read_bytes())
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise ValueError("it is not a job.")
+        if stored.get("format_version") == 1:
+            stored = from_format_1(stored, path.parent)
         if stored.get("format_version") != FORMAT_VERSION:
             raise ValueError("it was written by a later omiparity. Upgrade to read it.")
         job = Job.model_validate(stored | {"id": path.parent.name})
         resumed = {State.RUNNING: State.QUEUED, State.READING: State.DRAFT}
-        self._jobs[job.id] = job.model_copy(update={"state": resumed.get(job.state, job.state)})
+        self._jobs[job.id] = job.but(state=resumed.get(job.state, job.state))
 
     def close(self) -> None:
         self._lock.release()
@@ -132,6 +139,14 @@ class Jobs:
     def tasks_done(self, job: Job) -> int:
         return min(job.tasks, len(list((self.results(job) / "tasks").glob("*.json"))))
 
+    def forget_run(self, job: Job) -> None:
+        """Remove what an earlier run left, which a change of the job outdates."""
+        shutil.rmtree(self.results(job), ignore_errors=True)
+        (self.inputs(job) / STUDY).unlink(missing_ok=True)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._jobs
+
     def get(self, name: str) -> Job:
         """A request's name for a job is only ever a key here, never part of a path."""
         if (job := self._jobs.get(name)) is None:
@@ -147,19 +162,26 @@ class Jobs:
         queued = (job for job in self.newest_first() if job.state is State.QUEUED)
         return sorted(queued, key=lambda job: job.queued or job.created)
 
-    def create(self) -> Job:
+    def create(self, name: str) -> Job:
         with self.changed:
             if len(self._jobs) >= MOST_JOBS:
                 raise TooManyRequests(f"The server holds {MOST_JOBS:,} jobs. Delete some first.")
-            job = Job(id=secrets.token_hex(6), created=now())
-            self.folder(job).mkdir(mode=0o700)
-            self.inputs(job).mkdir()
-            return self._store(job)
+            job = Job(id=name, created=now())
+            self.folder(job).mkdir(mode=0o700, exist_ok=True)
+            self.inputs(job).mkdir(exist_ok=True)
+            return self.store(job)
+
+    def store(self, job: Job) -> Job:
+        with self.changed:
+            write_json(self.folder(job) / "job.json", job.model_dump(mode="json"))
+            self._jobs[job.id] = job
+            self.changed.notify_all()
+            return job
 
     def update(self, job: Job, when: Collection[State] = tuple(State), /, **changes: Any) -> Job:
         """Change the job, provided that it is still in one of the states `when`."""
         with self.changed:
-            return self._store(self._in_state(job, when).model_copy(update=changes))
+            return self.store(self._in_state(job, when).but(**changes))
 
     def delete(self, job: Job) -> None:
         with self.changed:
@@ -172,11 +194,5 @@ class Jobs:
     def _in_state(self, job: Job, states: Collection[State]) -> Job:
         current = self.get(job.id)
         if current.state not in states:
-            raise Conflict(f"That cannot be done to a job whose state is “{current.state}”.")
+            raise Conflict(f"This page is out of date: the job is now {current.state}.")
         return current
-
-    def _store(self, job: Job) -> Job:
-        write_json(self.folder(job) / "job.json", job.model_dump(mode="json"))
-        self._jobs[job.id] = job
-        self.changed.notify_all()
-        return job

@@ -1,11 +1,12 @@
 """The methods on offer, with a form field for each declared parameter."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from omiparity.adapters.auto_k import resolve_params
+from omiparity.adapters.auto_k import AUTO, resolve_params
 from omiparity.adapters.method import Method
 from omiparity.adapters.registry import all_methods
 from omiparity.adapters.spec import Gives, Param
@@ -14,9 +15,23 @@ from omiparity.core.errors import InputError
 from omiparity.core.results import STORED_DIMS
 
 FIRST = "py:rmkl-lpp"
-_CLUSTERS = Param("k", int, None, "Clusters to find in the projection, by py:kmeans.", minimum=1)
+_CLUSTERS = Param(
+    "k", int, None, "To find in the projection by k-means, or “auto”. Empty: none.", minimum=1
+)
+_SEARCHED_K = Param(
+    "k", int, None, "Empty: the best separated (by silhouette) of 2 to 10 clusters.", minimum=1
+)
 _UNDECLARED_K = Param("k", int, None, "Number of clusters, if the method takes it.", minimum=1)
 _STARTS = 10
+# The parameters that are not folded away, by name or as "method.name".
+_TITLES = {
+    "k": "Number of clusters",
+    "dims": "Dimensions of the projection",
+    "neighbours": "Neighbours of each patient",
+    "metric": "Distance between patients",
+    "hclust.method": "How clusters are merged",
+}
+_INSTEAD_OF_K = frozenset(["h", "xdim", "ydim"])
 
 
 @dataclass(frozen=True)
@@ -33,12 +48,31 @@ class Offer:
             return [_UNDECLARED_K]
         params = self.method.spec.params
         simple = [one for one in params if one.kind in (int, float, bool) or one.choices]
-        return simple + [_CLUSTERS] * (self.method.spec.gives is Gives.EMBEDDING)
+        if self.method.spec.gives is Gives.EMBEDDING:
+            return [_CLUSTERS, *simple]
+        return [_SEARCHED_K if one.name == "k" and self._needs_k else one for one in simple]
+
+    def title_of(self, param: Param) -> str:
+        """Plain words for a parameter that matters, and nothing for one that is folded away."""
+        title = _TITLES.get(f"{self.method.spec.name}.{param.name}") or _TITLES.get(param.name)
+        return title or (param.name if param.required else "")
+
+    @property
+    def folded_fields(self) -> list[Param]:
+        return [one for one in self.fields if not self.title_of(one)]
+
+    @property
+    def _needs_k(self) -> bool:
+        """Whether it has a k, and no rule of its own for choosing one."""
+        spec = self.method.spec
+        if spec.chooses_k or self.method.delegates_k or spec.gives is not Gives.LABELS:
+            return False
+        return any(one.name == "k" and one.default is None and not one.many for one in spec.params)
 
     def table(self, form: Mapping[str, str]) -> dict[str, Any]:
         """Its ``[[methods]]`` table. An empty field keeps the default."""
         params = {
-            one.name: self._value(one, text)
+            one.name: value_of(one, text, self.name)
             for one in self.fields
             if (text := form.get(f"{self.name}.{one.name}", "").strip())
         }
@@ -46,18 +80,28 @@ class Offer:
             raise InputError(f"{self.name}: dims must be at most {STORED_DIMS} here.")
         if self.method.spec.gives is Gives.EMBEDDING and "k" in params:
             return {"name": f"{self.name}+py:kmeans", "params": params | {"nstart": _STARTS}}
+        if self._needs_k and _INSTEAD_OF_K.isdisjoint(params):
+            params.setdefault("k", AUTO)
         resolve_params(self.method, params)
         return {"name": self.name, "params": params}
 
-    def _value(self, param: Param, text: str) -> Any:
-        if param.name == "k" and text == "auto":
-            return text
-        words = text.replace(",", " ").split() if param.many else [text]
-        values = [word if param.choices else literal(word) for word in words]
-        return param.checked(values if param.many else values[0], self.name)
+
+def value_of(param: Param, text: str, owner: str) -> Any:
+    """What was typed for `param`, in its declared type."""
+    if param.name == "k" and text.lower() == AUTO:
+        return AUTO
+    if param.kind is float and re.search(r"\d,\d", text):
+        # It may be a fraction, a thousand or two numbers.
+        advice = ", and put a space between two numbers" if param.many else ""
+        raise InputError(
+            f"{owner}: {param.name} is {text!r}. Write a fraction with a point, as in 0.05{advice}."
+        )
+    words = re.sub("[,;]", " ", text).split() if param.many else [text]
+    values = [word if param.choices else _literal(word) for word in words]
+    return param.checked(values if param.many else values[0], owner)
 
 
-def literal(text: str) -> Any:
+def _literal(text: str) -> Any:
     """A number or a truth value, or else the text, for its parameter to refuse."""
     try:
         number = float(text)

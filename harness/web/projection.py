@@ -1,6 +1,6 @@
 """A result's coordinates, as a table and as a figure in two or three dimensions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from omiparity.reports.figures.drawing import PALETTE, STYLE, Spec, mark, name, 
 _SIDE = 460  # pixels
 _MOST_POINTS = 5000
 _MISSING = "#cccccc"
+# Vega-Lite's own order, which the report has.
+_SHAPES = ["circle", "square", "triangle-up", "cross", "diamond"]
+_SHAPES += ["triangle-right", "triangle-down", "triangle-left"]
 
 
 def coordinates(record: Record, components: Mapping[str, Sequence[float]]) -> pd.DataFrame:
@@ -26,11 +29,14 @@ def coordinates(record: Record, components: Mapping[str, Sequence[float]]) -> pd
     return table.rename(columns=lambda place: f"{prefix}{place + 1}")
 
 
-def figure(axes: pd.DataFrame, dims: int, title: str, colours: Mapping[str, Any]) -> Spec:
-    """A Vega-Lite figure. Users' text is only ever a value or a title in it."""
-    shown = axes.iloc[:, :dims]
-    shown = shown.iloc[np.flatnonzero(np.isfinite(shown.to_numpy()).all(axis=1))]
-    shown = shown.iloc[np.linspace(0, len(shown) - 1, min(len(shown), _MOST_POINTS)).astype(int)]
+def figure(
+    axes: pd.DataFrame, dims: int, title: str, colours: Mapping[str, Any], found: Collection[str]
+) -> Spec:
+    """A Vega-Lite figure, with rings around the samples `found`.
+
+    Users' text is only ever a value or a title in it.
+    """
+    shown = _drawn(axes.iloc[:, :dims], found)
     titles = [*map(str, shown.columns), "", ""]
     values = np.pad(shown.to_numpy(), ((0, 0), (0, 3 - shown.shape[1])))
     if dims == 3:
@@ -41,29 +47,49 @@ def figure(axes: pd.DataFrame, dims: int, title: str, colours: Mapping[str, Any]
         for sample, (x, y, z) in zip(shown.index, values.tolist(), strict=True)
     ]
     look = {"filled": True, "size": 55, "opacity": 0.85, "invalid": None}
-    shared = {"tooltip": [name("sample", "Sample"), name("label", "Label")]}
-    shared |= _colouring(title, [point["label"] for point in points])
+    channels = {"tooltip": [name("sample", "Patient"), name("label", "Label")]}
+    channels |= _colouring(title, [point["label"] for point in points])
+    ringed = set(found)
+    layers = [
+        {"name": "samples", "data": {"values": points}} | mark("point", look, **channels),
+        {"name": "found", "data": {"values": [one for one in points if one["sample"] in ringed]}}
+        | mark("point", {"size": 320, "color": "black", "strokeWidth": 2, "opacity": 1}),
+    ]
     if dims == 3:
-        drawn = _turnable(titles[:3], mark("point", look, **shared))
+        drawn = _turnable(titles[:3], layers)
     else:
         x, y = (number(axis, titles[at], scale={"zero": False}) for at, axis in enumerate("xy"))
-        drawn = mark("point", look, x=x, y=y, **shared)
+        drawn = {"layer": layers, "encoding": {"x": x, "y": y}}
     counted = f"{len(shown):,}" + (f" of {len(axes):,}" if len(shown) < len(axes) else "")
-    frame = {"width": _SIDE, "height": _SIDE, "title": f"{counted} samples", "config": STYLE}
-    spec: Spec = plain(drawn | frame | {"data": {"values": points}})
+    frame = {"width": _SIDE, "height": _SIDE, "title": f"{counted} patients", "config": STYLE}
+    spec: Spec = plain(drawn | frame)
     return spec
 
 
+def _drawn(axes: pd.DataFrame, found: Collection[str]) -> pd.DataFrame:
+    """An even selection of the samples that have coordinates, and those that were searched for."""
+    axes = axes.iloc[np.flatnonzero(np.isfinite(axes.to_numpy()).all(axis=1))]
+    rows = np.linspace(0, len(axes) - 1, min(len(axes), _MOST_POINTS)).astype(int)
+    return axes.iloc[np.union1d(rows, np.flatnonzero(axes.index.isin(found))[:_MOST_POINTS])]
+
+
 def _colouring(title: str, labels: Sequence[Any]) -> dict[str, Any]:
+    """Categories get the report's colours in turn. Where those repeat, the shape differs."""
     levels = sorted(set(labels) - {None}, key=lambda level: (isinstance(level, str), level))
-    missing = {"condition": {"test": "!isValid(datum.label)", "value": _MISSING}}
+    test = "!isValid(datum.label)"
+    grey = {"condition": {"test": test, "value": _MISSING}}
     if len(levels) > len(PALETTE) and all(isinstance(level, float) for level in levels):
-        return {"color": number("label", title, scale={"scheme": "viridis"}) | missing}
-    scale = {"domain": levels} | ({"scheme": "tableau20"} if len(levels) > len(PALETTE) else {})
-    return {"color": name("label", title, scale=scale) | missing}
+        return {"color": number("label", title, scale={"scheme": "viridis"}) | grey}
+    turns = (index + index // len(PALETTE) for index in range(len(levels)))
+    shapes = [_SHAPES[turn % len(_SHAPES)] for turn in turns]
+    return {
+        "color": name("label", title, scale={"domain": levels}) | grey,
+        "shape": name("label", title, scale={"domain": levels, "range": shapes})
+        | {"condition": {"test": test, "value": "circle"}},
+    }
 
 
-def _turnable(titles: Sequence[str], points: Spec) -> Spec:
+def _turnable(titles: Sequence[str], layers: Sequence[Spec]) -> Spec:
     """An orthographic view of the unit ball, with sliders for its two angles."""
     turned = [
         {"calculate": "datum.x * cos(turn * PI / 180) - datum.y * sin(turn * PI / 180)", "as": "u"},
@@ -85,7 +111,7 @@ def _turnable(titles: Sequence[str], points: Spec) -> Spec:
         "layer": [
             axes | mark("line", {"color": "#aaa", "strokeWidth": 1}, detail=name("axis"), **placed),
             axes | mark("text", {"color": "#555", "dy": -8}, text=name("text"), **placed),
-            points | {"transform": turned, "encoding": points["encoding"] | placed},
+            *(one | {"transform": turned, "encoding": one["encoding"] | placed} for one in layers),
         ],
     }
 

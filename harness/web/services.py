@@ -8,7 +8,7 @@ from flask import current_app
 from omiparity.web.jobs import Jobs
 from omiparity.web.limits import Limits
 from omiparity.web.mail import Mailer
-from omiparity.web.reading import Reader
+from omiparity.web.reader import Reader
 from omiparity.web.worker import Worker
 
 

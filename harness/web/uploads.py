@@ -1,8 +1,10 @@
 """Keeps uploaded files, under names of our making and in formats that are only data."""
 
 import filecmp
+import os
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path, PureWindowsPath
 
@@ -11,10 +13,10 @@ from werkzeug.datastructures import FileStorage
 
 from omiparity.core.errors import InputError
 from omiparity.datasets.formats.containers import READERS
-from omiparity.web.jobs import Upload
+from omiparity.web.limits import MOST_FILES, SPARE_BYTES, Limits
+from omiparity.web.tables import Upload
 
-SEVERAL = ("tables", "kernels")
-FIELDS = (*SEVERAL, "ids", "survival", "clinical")
+Sent = Sequence[tuple[str, FileStorage]]  # each file, after the field that it came through
 
 _TEXT = (".csv", ".tsv", ".txt", ".gct", ".gz", ".bz2", ".xz")
 # Their readers evaluate nothing, and follow no reference to another file.
@@ -22,14 +24,41 @@ _BINARY = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".rds", ".rda", ".rdata", 
 _LONGEST_STEM = 50  # characters, of up to four bytes each
 
 
-def name_of(sent: FileStorage) -> str:
-    """The file's name on the user's computer, without any folder."""
-    return PureWindowsPath(sent.filename or "").name[-200:]
+def receive(
+    held: Sequence[Upload], sent: Sent, folder: Path, limits: Limits
+) -> tuple[list[Upload], dict[str, str]]:
+    """Add files to those `held`, and delete those that no table uses. None replaces another.
+
+    Also gives why any were refused, by their field or under "files".
+    """
+    uploads, errors = list(held), dict[str, str]()
+    for path in set(folder.iterdir()) - {folder / one.file for one in uploads}:
+        path.unlink()
+    arriving = sum(_size(file) for _, file in sent)
+    stored = sum(path.stat().st_size for path in folder.iterdir())
+    if len(held) + len(sent) > MOST_FILES:
+        return uploads, {"files": f"A job may have {MOST_FILES} files."}
+    if sent and stored + arriving > limits.upload_bytes:
+        return uploads, {"files": f"A job may have {limits.upload_bytes / 1e6:,g} MB in all."}
+    if sent and shutil.disk_usage(folder).free < arriving + SPARE_BYTES:
+        return uploads, {"files": "The server's disk is too full for these files."}
+    for field, file in sent:
+        try:
+            uploads.append(keep(file, field, folder))
+        except InputError as error:
+            errors[field] = f"{errors.get(field, '')}\n{error}".strip()
+    return uploads, errors
+
+
+def _size(sent: FileStorage) -> int:
+    size = sent.stream.seek(0, os.SEEK_END)
+    sent.stream.seek(0)
+    return size
 
 
 def keep(sent: FileStorage, field: str, folder: Path) -> Upload:
     """Store a file in `folder`. An ordinary name stays, so the study also runs on the original."""
-    name = name_of(sent)
+    name = PureWindowsPath(sent.filename or "").name[-200:]
     suffix = Path(name).suffix
     if suffix.lower() in READERS and suffix.lower() not in _BINARY:
         raise InputError(f"{name}: this format can point to other files. Export it as CSV.")
@@ -37,6 +66,8 @@ def keep(sent: FileStorage, field: str, folder: Path) -> Upload:
         raise InputError(
             f"{name}: a MAT file of version 7.3 can point to other files. Save it with -v7."
         )
+    if suffix.lower() == ".mat" and _starts_with(sent, b"#"):
+        raise InputError(f"{name} is in Octave's own text format. In Octave, save it with -v7.")
     stem = name.removesuffix(suffix)
     if suffix.lower() not in (*_TEXT, *_BINARY):
         stem, suffix = name, ".txt"  # so that nothing here can be imported or sourced
@@ -57,6 +88,12 @@ def keep(sent: FileStorage, field: str, folder: Path) -> Upload:
 def _candidates(stem: str, suffix: str) -> Iterator[str]:
     yield stem + suffix
     yield from (f"{number}-{stem}{suffix}" for number in count(2))
+
+
+def _starts_with(sent: FileStorage, start: bytes) -> bool:
+    found = sent.stream.read(len(start))
+    sent.stream.seek(0)
+    return found == start
 
 
 def _is_hdf5_matlab(sent: FileStorage) -> bool:

@@ -5,21 +5,37 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 from threading import Thread
 
 from werkzeug.exceptions import NotFound, TooManyRequests
 
+from omiparity.core.errors import InputError
 from omiparity.core.results import read_manifest
 from omiparity.web import child
 from omiparity.web.jobs import ACTIVE, STARTABLE, STUDY, Job, Jobs, State, now
 from omiparity.web.limits import Limits
 from omiparity.web.mail import Mailer
+from omiparity.web.outcome import total_failure
 
 _MOST_INTERRUPTIONS = 3
 _LAST_WORDS = 1500  # characters of a failed run's output
 _RETRY_SECONDS = 5
 _LOG = logging.getLogger(__name__)
+
+
+def _outcome(results: Path, status: int) -> tuple[State, str]:
+    if status == 0:
+        return State.DONE, ""
+    try:
+        reasons = total_failure(results)
+    except InputError as error:
+        reasons = str(error)
+    if reasons:
+        return State.FAILED, reasons
+    return State.DONE, "Some runs failed. The report says why."
 
 
 class Worker:
@@ -44,15 +60,18 @@ class Worker:
         if self._thread.is_alive():
             self._thread.join()
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job, when: Collection[State] = STARTABLE) -> None:
+        """Queue the job if it is in one of the states `when`, so a second click does nothing."""
         with self._jobs.changed:
+            if self._jobs.get(job.id).state not in when:
+                return
             if len(self._jobs.waiting()) >= self._limits.queue:
                 raise TooManyRequests(
                     f"The queue is full: its limit is {self._limits.queue}. This job is kept in "
                     "the history, where you can start it later."
                 )
             fresh = {"interruptions": 0, "message": "", "mail_due": False, "mail_outcome": ""}
-            self._jobs.update(job, STARTABLE, state=State.QUEUED, queued=now(), **fresh)
+            self._jobs.update(job, state=State.QUEUED, queued=now(), **fresh)
 
     def cancel(self, job: Job) -> None:
         """Returns once nothing writes to the job's folder."""
@@ -111,7 +130,7 @@ class Worker:
 
     def _conclude(self, job: Job, status: int) -> None:
         if status in (0, 1) and read_manifest(self._jobs.results(job)):
-            self._end(job, State.DONE, "Some runs failed. The report says why." if status else "")
+            self._end(job, *_outcome(self._jobs.results(job), status))
         elif status >= 0:
             said = (self._jobs.folder(job) / "log.txt").read_text("utf-8", "replace")
             self._end(job, State.FAILED, said[-_LAST_WORDS:].strip())

@@ -5,14 +5,13 @@ import pytest
 from tests.web.support import KMEANS, Server, until
 
 TABLE = "The web page, with one job running and twenty queued"
-BUNDLED = KMEANS | {"bundled": "on"}
-LONG = BUNDLED | {"py:kmeans.nstart": "100000", "subsamples": "1000"}
+LONG = KMEANS | {"py:kmeans.nstart": "100000", "subsamples": "1000"}
 
 
 @pytest.fixture(scope="module")
 def busy(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("served")) as server:
-        done = server.submit(BUNDLED)
+        done = server.submit(KMEANS)
         until(lambda: "Cluster file" in server.get(done).text)
         running, *queued = (server.submit(LONG) for _ in range(21))
         pages = {"form": "/", "history": "/jobs", "result": done, "report": f"{done}/report.html"}

@@ -1,15 +1,18 @@
-import shutil
 import socket
+import tomllib
+from contextlib import ExitStack
 from dataclasses import replace
 from email import message_from_bytes
 
 import pytest
 from aiosmtpd.controller import Controller
 
+from omiparity.datasets import DatasetSpec, build
 from omiparity.web.app import create_app, open_services
 from omiparity.web.limits import Limits
-from omiparity.web.reading import Reader
-from tests.web.support import TOKEN
+from omiparity.web.reader import Reader
+from tests.web.pages import Page
+from tests.web.support import ONLY, TOKEN
 
 
 @pytest.fixture(scope="session")
@@ -50,48 +53,51 @@ def get(client):
 
 
 @pytest.fixture
-def smtp():
+def read(client):
+    """Upload files by field, and give the page that shows what was read."""
+    return lambda **files: Page.at(client, "/").press("Read the files", files)
+
+
+@pytest.fixture
+def study(services):
+    """That of the newest job."""
+
+    def stored():
+        inputs = services.jobs.inputs(services.jobs.newest_first()[0])
+        return tomllib.loads((inputs / "study.toml").read_text())
+
+    return stored
+
+
+@pytest.fixture
+def dataset(services, study):
+    """Go on from the data page to start the job, and give the data that its study declares."""
+
+    def declared(page):
+        form = ONLY | {"method.py:cmdscale": "on", "py:cmdscale.dims": "1"}
+        assert page.press("Choose methods").press("Start the job", form).errors == {}
+        (spec,) = study()["datasets"]
+        return build(DatasetSpec.of(spec), services.jobs.inputs(services.jobs.newest_first()[0]))
+
+    return declared
+
+
+@pytest.fixture
+def start_smtp():
+    """Starts mail servers on loopback, whose handler is the list of what they were sent."""
+
     class Inbox(list):
         async def handle_DATA(self, server, session, envelope):
             self.append((envelope.rcpt_tos, message_from_bytes(envelope.content)))
             return "250 OK"
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    controller = Controller(Inbox(), hostname="127.0.0.1", port=port)
-    controller.start()
-    yield controller
-    controller.stop()
+    def start(**options):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        controller = Controller(Inbox(), hostname="127.0.0.1", port=port, **options)
+        controller.start()
+        running.callback(controller.stop)
+        return controller
 
-
-@pytest.fixture
-def page():
-    from playwright.sync_api import sync_playwright
-
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        opened = browser.new_page()
-        opened.set_default_timeout(240_000)
-        faults = []
-
-        def logged(message):
-            if message.type == "error" and "Failed to load resource" not in message.text:
-                faults.append(message.text)
-
-        def requested(one):
-            if not one.url.startswith(("http://127.0.0.1:", "data:", "blob:")):
-                faults.append(one.url)
-
-        def asked(dialog):
-            faults.extend([dialog.message] * (dialog.type != "confirm"))
-            dialog.accept()
-
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("console", logged)
-        opened.on("request", requested)
-        opened.on("dialog", asked)
-        yield opened
-        browser.close()
-    assert faults == []
+    with ExitStack() as running:
+        yield start

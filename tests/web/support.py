@@ -1,5 +1,6 @@
 """A real server on loopback, and forms as a browser sends them."""
 
+import secrets
 import subprocess
 import sys
 import time
@@ -10,7 +11,8 @@ import psutil
 import requests
 
 TOKEN = "the-token"
-KMEANS = {"method.py:kmeans": "on", "py:kmeans.k": "3", "subsamples": "0"}
+ONLY = {"method.py:rmkl-lpp": "", "subsamples": "0"}  # unticks the method that is proposed
+KMEANS = ONLY | {"method.py:kmeans": "on", "py:kmeans.k": "3"}
 TABLE = "id,a,b,c\n" + "".join(f"s{n},{n % 3 * 9},{n * n % 7},{n / 8}\n" for n in range(12))
 
 
@@ -52,11 +54,10 @@ class Server:
         return self.session.post(self.url(path), timeout=240, **more)
 
     def submit(self, form):
-        """Read and start a job, and give its path."""
-        answer = self.post("/", data=form)
-        assert answer.status_code == 200, answer.text
-        path = urlsplit(answer.url).path
-        assert self.post(f"{path}/start").status_code == 200
+        """Start a job on the bundled cohort, and give its path."""
+        data = self.post("/", data={"bundled": "on", "nonce": secrets.token_hex()})
+        path = urlsplit(data.url).path.removesuffix("/data")
+        assert urlsplit(self.post(f"{path}/methods", data=form).url).path == path
         return path
 
     def descendants(self):

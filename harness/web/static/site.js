@@ -3,28 +3,40 @@ for (const form of document.querySelectorAll("[data-confirm]")) {
 }
 
 const view = document.getElementById("view");
-if (view) view.onchange = () => view.submit();
+if (view) {
+  for (const menu of view.querySelectorAll("select")) menu.onchange = () => view.submit();
+  // After Back, a browser may restore the menus as they were left, over the earlier picture.
+  addEventListener("pageshow", () => view.reset());
+}
 
 const projection = document.getElementById("projection");
 if (projection) {
+  const figure = JSON.parse(projection.dataset.figure);
+  const room = document.querySelector("main").clientWidth;
+  const legendWidth = 240;
+  const axisWidth = 90;
+  if (room < figure.width + legendWidth) {
+    figure.width = figure.height = Math.min(figure.width, room - axisWidth);
+    Object.assign(figure.config.legend, { orient: "bottom", columns: 3, labelLimit: 70 });
+  }
   // With ast, Vega interprets its expressions, so the page needs no eval.
-  const options = { renderer: "svg", actions: false, mode: "vega-lite", ast: true };
-  vegaEmbed(projection, JSON.parse(projection.dataset.figure), options);
+  vegaEmbed(projection, figure, { renderer: "svg", actions: false, mode: "vega-lite", ast: true });
 }
 
-const job = document.getElementById("job");
-if (job) {
+const step = document.querySelector("form.step");
+if (step) {
+  const status = document.getElementById("status");
+  addEventListener("pageshow", () => status.replaceChildren());
   // The server refuses these too, but it hangs up, and the form would be lost.
-  job.onsubmit = () => {
-    const files = [...job.querySelectorAll("[type=file]")].flatMap((input) => [...input.files]);
+  step.onsubmit = () => {
+    const files = [...step.querySelectorAll("[type=file]")].flatMap((input) => [...input.files]);
     const bytes = files.reduce((sum, file) => sum + file.size, 0);
-    const { mostBytes, mostFiles } = job.dataset;
+    const { mostBytes, mostFiles } = step.dataset;
     const formBytes = 100_000; // at most, for the other fields
     const fits = bytes + formBytes <= mostBytes && files.length <= mostFiles;
-    const status = document.getElementById("status");
     status.className = fits ? "quiet" : "error";
     status.textContent = fits ? "Reading…" : `A job may have ${mostFiles} files, of ${mostBytes / 1e6} MB in all.`;
-    status.scrollIntoView({ block: "nearest" });
+    if (!fits) status.scrollIntoView({ block: "nearest" });
     return fits;
   };
 }

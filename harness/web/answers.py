@@ -1,0 +1,74 @@
+"""Applies the data page's form to a job's tables."""
+
+from collections.abc import Mapping, Sequence
+
+from omiparity.datasets.errors import settle
+from omiparity.web.limits import MOST_FILES
+from omiparity.web.settings import STEPS, settings_for
+from omiparity.web.tables import ROLES, Menu, Upload
+
+
+def answered(uploads: Sequence[Upload], form: Mapping[str, str]) -> list[Upload]:
+    """The tables as `form` leaves them. What it does not mention stays as it is."""
+    changed = []
+    for upload in uploads:
+        if form.get("remove") == upload.key:
+            continue
+        upload = upload.model_copy(deep=True)
+        retyped = _take_settings(upload, form)
+        _take_answers(upload, form, retyped)
+        _take_preparation(upload, form)
+        _take_role(upload, form)
+        changed.append(upload)
+        if form.get("again") == upload.key and len(uploads) < MOST_FILES:
+            changed.append(Upload(field=upload.field, name=upload.name, file=upload.file))
+    return changed
+
+
+def _take_settings(upload: Upload, form: Mapping[str, str]) -> set[str]:
+    """Give the names of those that were entered anew."""
+    before = upload.typed
+    names = (setting.name for setting in settings_for(upload.field))
+    sent = {name: form.get(f"{upload.key}.{name}", before.get(name, "")).strip() for name in names}
+    upload.typed = {name: text for name, text in sent.items() if text}
+    return {name for name, text in upload.typed.items() if text != before.get(name)}
+
+
+def _take_answers(upload: Upload, form: Mapping[str, str], retyped: set[str]) -> None:
+    """Of an answer and an entry for the same setting, the later holds."""
+    for index, menu in enumerate(upload.menus):
+        before = menu.chosen
+        numbers = {str(number): number for number in range(len(menu.answers))}
+        menu.chosen = numbers.get(form.get(f"{upload.key}.answer.{menu.key}", str(before)))
+        if _replaced_by(menu) & retyped:
+            menu.chosen = None
+        for name in _replaced_by(menu):
+            upload.typed.pop(name, None)
+        if before not in (None, menu.chosen):
+            del upload.menus[index + 1 :]  # they were asked of what the old answer gave
+            return
+
+
+def _replaced_by(menu: Menu) -> set[str]:
+    """The settings that its answer replaces, and does not add to."""
+    twice = settle(menu.settings, [dict.fromkeys(menu.settings, ())])
+    return {name for name, value in twice.items() if value == ()}
+
+
+def _take_preparation(upload: Upload, form: Mapping[str, str]) -> None:
+    for step in STEPS:
+        sent = form.get(f"{upload.key}.prepare.{step}")
+        if sent in ("yes", "no"):
+            upload.preparation[step] = sent == "yes"
+        elif sent is not None:
+            upload.preparation.pop(step, None)
+
+
+def _take_role(upload: Upload, form: Mapping[str, str]) -> None:
+    role = form.get(f"{upload.key}.field", upload.field)
+    if role not in ROLES or role == upload.field:
+        return
+    known = {one.name for one in settings_for(role)}
+    upload.field, upload.preparation = role, {}
+    upload.typed = {name: text for name, text in upload.typed.items() if name in known}
+    upload.menus = [menu for menu in upload.menus if menu.settings.keys() <= known]
