@@ -1,6 +1,7 @@
 """Applies the data page's form to a job's tables."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from omiparity.datasets.errors import settle
 from omiparity.web.limits import MOST_FILES
@@ -51,8 +52,9 @@ def _take_answers(upload: Upload, form: Mapping[str, str], retyped: set[str]) ->
 
 def _replaced_by(menu: Menu) -> set[str]:
     """The settings that its answer replaces, and does not add to."""
-    twice = settle(menu.settings, [dict.fromkeys(menu.settings, ())])
-    return {name for name, value in twice.items() if value == ()}
+    nothing: dict[str, Any] = {}
+    again = settle(menu.settings, [dict.fromkeys(menu.settings, nothing)])
+    return {name for name, value in again.items() if value is nothing}
 
 
 def _take_preparation(upload: Upload, form: Mapping[str, str]) -> None:

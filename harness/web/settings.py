@@ -1,10 +1,10 @@
 """The fields by which a table's reading and preparation are changed, in plain words."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from omiparity.core.errors import unknown_name
+from omiparity.core.errors import InputError, unknown_name
 from omiparity.datasets.proposals import MOST_FEATURES
 from omiparity.datasets.settings import ClinicalReading, MatrixReading, Reading, SurvivalReading
 
@@ -38,15 +38,29 @@ def _id_column(text: str) -> int | str:
     return _number_or_name(text) or False
 
 
+def _conditions(lines: Iterable[str]) -> dict[str, list[str]]:
+    wanted: dict[str, list[str]] = {}
+    for line in lines:
+        column, equals, value = line.partition("=")
+        if not equals:
+            raise InputError(f"where: write a column, = and a value, not {line!r}.")
+        wanted.setdefault(column.strip(), []).append(value.strip())
+    return wanted
+
+
 @dataclass(frozen=True)
 class Setting:
-    """A field for one of the readers' settings. With `options`, it is a menu of those values."""
+    """A field for one of the readers' settings. With `options`, it is a menu of those values.
+
+    One of `many` values has a line for each, which are converted and then gathered.
+    """
 
     name: str
     title: str
     options: Mapping[str, Any] = field(default_factory=dict)
     many: bool = False
     convert: Callable[[str], Any] = str
+    gather: Callable[[Iterable[Any]], Any] = list
 
     def value(self, text: str) -> Any:
         if self.options:
@@ -54,7 +68,7 @@ class Setting:
                 raise unknown_name(self.name, text, self.options)
             return self.options[text]
         if self.many:
-            return [self.convert(line.strip()) for line in text.splitlines() if line.strip()]
+            return self.gather(map(self.convert, filter(None, map(str.strip, text.splitlines()))))
         return self.convert(text)
 
 
@@ -68,7 +82,7 @@ _SETTINGS = (
     Setting("time", "Time column, or those to death and to follow-up", many=True),
     Setting("event", "Status column"),
     Setting("event_values", "Statuses that mean an event", many=True),
-    Setting("columns", "Only these variables", many=True),
+    Setting("columns", "Only these columns (* stands for any text)", many=True),
     Setting("text_columns", "Numbers that are categories", many=True),
     Setting("id_column", "Identifiers' column, by name or number (0: none)", convert=_id_column),
     Setting("sheet", "Sheet of a workbook"),
@@ -84,6 +98,9 @@ _SETTINGS = (
     Setting("missing", "Words for a missing value", many=True),
     Setting("drop_columns", "Columns to leave out", many=True, convert=_number_or_name),
     Setting("drop_rows", "Rows to leave out", many=True),
+    Setting("keep", "Rows or columns that only look like totals", many=True),
+    Setting("where", "Only rows with column = value", many=True, gather=_conditions),
+    Setting("spelling", "Identifiers match", {"Exactly": "exact", "Also p-01 and P_1": "loose"}),
 )
 
 

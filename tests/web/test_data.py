@@ -114,7 +114,8 @@ def test_one_table_cannot_count_twice(read):
 def test_a_bad_file_gets_its_message_and_the_others_are_read(
     read, tmp_path, field, name, content, said
 ):
-    page = read(tables=upload("good.csv")).press("Read again", {field: upload(name, content)})
+    page = read(tables=upload("good.csv", TABLE.replace("a,b,c", "x,y,z")))
+    page = page.press("Read again", {field: upload(name, content)})
     assert problems(page) == [0, 1]
     assert said in page.text(".question, .error")[0]
     assert page.text(".size") == ["12 patients × 3 columns"]
