@@ -13,7 +13,7 @@ from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, listing
 from omiparity.core.results import ALL_VIEWS
 from omiparity.datasets import DatasetSpec, build, preprocess, read_clinical, read_survival
-from omiparity.datasets.errors import Part, Question, ReadError
+from omiparity.datasets.errors import Answer, Part, Question, ReadError, ask
 from omiparity.datasets.proposals import Preparation, propose_preparation
 from omiparity.study.methods import problem_of
 from omiparity.web.methods import offers
@@ -173,6 +173,7 @@ def _prepared(
                 raise InputError("The job has this table already. Remove it, or choose another.")
             if upload.field == "kernels":
                 continue
+            _refuse_infinite(view)
             card.proposal = propose_preparation(view)
             if chosen := replace(card.proposal, **upload.preparation).steps:
                 views[name], steps[name] = preprocess(view, chosen), chosen
@@ -180,6 +181,13 @@ def _prepared(
         except InputError as error:
             _ask(card, _questions(error))
     return views, steps
+
+
+def _refuse_infinite(view: pd.DataFrame) -> None:
+    """No step can prepare them, and no distance is left to the samples that have them."""
+    if count := int(np.isinf(view.to_numpy()).sum()):
+        text = f"it has infinite values ({count:,}), such as the logarithm of 0 gives."
+        raise ask(text, Answer("they are missing values", {"missing": ["Inf", "-Inf"]}))
 
 
 def _questions(error: InputError) -> Sequence[Question]:

@@ -52,6 +52,13 @@ def test_an_empty_cell_is_filled_in_by_default(read, dataset):
     assert dataset(page).views["rna"].loc["s7", "a"] == pytest.approx((4 * 27 - 9) / 11)
 
 
+def test_an_infinite_value_can_be_taken_as_missing(read):
+    page = read(tables=upload("rna.csv", TABLE.replace("s7,9", "s7,-inf")))
+    page = page.choose(page.cards[0], "they are missing").press("Read again")
+    assert page.text(".size") == ["12 patients × 3 columns, 1 value missing"]
+    assert problems(page) == [0]
+
+
 def test_an_endpoint_is_chosen_from_a_menu_and_can_be_changed(read, dataset):
     page = read(tables=upload("rna.csv"), survival=upload("all.csv", ENDPOINTS))
     assert problems(page) == [0, 1]
