@@ -28,7 +28,7 @@ def test_rmkl_lpp(race, precomputed):
         {peer: partial(eigh, left, right)},
         (peer, 1 / 20),
     )
-    assert len(fit.values["weights"]) == 15
+    assert len(fit.values["weights"]) == (15 if precomputed else 12)  # a grid has an identity
 
 
 def test_rmkl_lpp_on_3000_patients(race):
