@@ -285,6 +285,24 @@ def mcca(draw):
     return views, params | options | {"nstart": draw.pick(1, 3, 30)}
 
 
+def nemo(draw):
+    views = draw.views((12, 50), (1, 4))
+    n = len(views["v0"])
+    count = draw.pick({"k_max": draw.between(2, 6)}, {"k": draw.k(n - 1, least=2)})
+    return views, count | draw.some(neighbours=(draw.between(2, n - 1),))
+
+
+def consensus(draw):
+    x, params = draw.matrix((10, 40), (2, 40)), {"algorithm": draw.choice("algorithm")}
+    if params["algorithm"] != "km":
+        params["metric"] = draw.choice("metric")
+    if params["algorithm"] == "hc":
+        params["inner_linkage"] = draw.choice("inner_linkage")
+    params |= draw.pick({"k_max": draw.between(2, 6)}, {"k": draw.between(2, 4)})
+    params |= {"reps": draw.pick(1, 4, 10), "final_linkage": draw.choice("final_linkage")}
+    return x, params | draw.some(p_item=(0.5, 1))
+
+
 # The cheapest first.
 GENERATORS = {
     "dist": dist,
@@ -303,6 +321,8 @@ GENERATORS = {
     "isoMDS": isomds,
     "spectral": spectral,
     "snf": snf,
+    "nemo": nemo,
+    "consensus": consensus,
     "skmeans": skmeans,
     "mcca": mcca,
     "Mclust": mclust,

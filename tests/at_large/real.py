@@ -17,6 +17,7 @@ from tests.support import real_matrix_names, real_table
 # What a method needs beyond its defaults.
 PARAMS = {
     **{name: {"k": 3} for name in ("hclust", "kmeans", "pam", "skmeans", "kkmeans")},
+    "consensus": {"k": 3, "reps": 5},
     "nnet": {"size": 1, "MaxNWts": 3000},
 }
 
@@ -41,6 +42,8 @@ TOO_SLOW = {
     "isoMDS": _BY_PAIRS,
     "spectral": _BY_PAIRS,
     "snf": _BY_PAIRS,
+    "nemo": _BY_PAIRS,
+    "consensus": _BY_PAIRS,
     "Mclust": {ENDOTOXIN: (45,), YEAST: (300,)} | dict.fromkeys(_TALL, ("transposed", 60)),
     "pdfCluster": dict.fromkeys([ENDOTOXIN, YEAST], ("transposed", 60))
     | dict.fromkeys(_LARGE, ("components", 60)),

@@ -35,8 +35,10 @@ def run(record_property):
     return judged
 
 
-def test_every_reference_is_swept():
-    assert {one.spec.name for one in all_methods().values() if one.engine == "r"} == set(GENERATORS)
+def test_every_port_is_swept():
+    methods = all_methods()
+    ports = {one.spec.name for one in methods.values() if one.engine == "py"}
+    assert {name for name in ports if f"r:{name}" in methods} == set(GENERATORS)
 
 
 @pytest.mark.parametrize("name", list(map(_for, GENERATORS)))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from omiparity.adapters.methods.hclust.port import agglomerate, cut_tree
-from omiparity.adapters.methods.kmeans.port import kmeans
+from omiparity.adapters.methods.kmeans.port import labels_for_each_k
 from omiparity.adapters.methods.pam.port import Medoids
 from omiparity.adapters.numerics.pairs import pair_offset
 from omiparity.core.arrays import Floats, Ints
@@ -29,7 +29,8 @@ def by_tree(distances: Floats, n: int, ks: Sequence[int], linkage: str) -> Clust
 def by_pam(distances: Floats, n: int, ks: Sequence[int]) -> Clusterer:
     def cluster(rows: Ints) -> list[Ints]:
         search = Medoids(_among(distances, n, rows), len(rows))
-        return [search.describe(search.improve(search.build(k), True))[0] for k in ks]
+        built = search.build(ks[-1])  # one medoid at a time, so it holds the start of every k
+        return [search.labels(search.improve(built[:k], True)) for k in ks]
 
     return cluster
 
@@ -37,10 +38,9 @@ def by_pam(distances: Floats, n: int, ks: Sequence[int]) -> Clusterer:
 def by_kmeans(x: Floats, ks: Sequence[int], stream: RStream, warnings: list[str]) -> Clusterer:
     def cluster(rows: Ints) -> list[Ints]:
         # R clusters with every k from 2 up, and each of those draws from the stream.
-        subsample = x[rows]
-        fits = {k: kmeans(subsample, stream, k=k) for k in range(2, ks[-1] + 1)}
-        warnings.extend(warning for fit in fits.values() for warning in fit.warnings)
-        return [np.asarray(fits[k].labels) for k in ks]
+        labels, said = labels_for_each_k(x[rows], stream, range(2, ks[-1] + 1))
+        warnings.extend(said)
+        return [labels[k - 2] for k in ks]
 
     return cluster
 

@@ -74,6 +74,19 @@ def kmeans(
     return search.result()
 
 
+def labels_for_each_k(x: Floats, stream: RStream, ks: range) -> tuple[list[Ints], list[str]]:
+    """The labels of ``kmeans(x, k)`` for each k from 2 up in turn, and their warnings."""
+    search, labels = _Search(x, ALGORITHMS[0], iter_max=10), []
+    if _gram_pays(*x.shape, ks[-1], len(ks)):
+        search.use_inner_products()
+    for k in ks:
+        (start,) = _draw_starts(x, stream, k, 1)
+        run = search.run(start)
+        search.consider([run])
+        labels.append(run.labels + 1)
+    return labels, list(search.warnings)
+
+
 class _Search:
     """The runs of one call, of which only those that may be the best are kept."""
 

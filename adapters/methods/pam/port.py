@@ -111,11 +111,20 @@ class Medoids:
         )
         return gains, losses
 
-    def describe(self, solution: Solution) -> tuple[Ints, dict[str, Any]]:
-        """Labels in order of first appearance, and R's components."""
+    def labels(self, solution: Solution) -> Ints:
+        """The labels of `describe`, alone."""
+        return np.asarray(pd.factorize(self._assign(solution)[1])[0] + 1)
+
+    def _assign(self, solution: Solution) -> tuple[Floats, Ints]:
+        """Each row's distance to its medoid, and that medoid's index."""
         to_medoid, _, owners = self._rank(solution.medoids)
         to_medoid[solution.medoids] = 0.0
         owners[solution.medoids] = np.arange(len(solution.medoids))
+        return to_medoid, owners
+
+    def describe(self, solution: Solution) -> tuple[Ints, dict[str, Any]]:
+        """Labels in order of first appearance, and R's components."""
+        to_medoid, owners = self._assign(solution)
         codes, order = pd.factorize(owners)
         sizes = np.bincount(codes)
         widest, closest = np.zeros(self.n), np.full(self.n, self.beyond)
