@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Iterable
 from enum import Enum, auto
-from textwrap import fill
+from textwrap import wrap
 
 from omiparity.parity.comparison import Comparison
 
@@ -41,32 +41,32 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)  # Python and TOML read the same escapes
 
 
-def _wrapped(start: str, items: list[str], separator: str, end: str) -> list[str]:
-    """Breaks fall only between items."""
-    if not items:
-        return []
-    text = separator.join(item.replace(" ", "\0") for item in items)
-    filled = fill(
-        start + text + end,
+def wrap_between(
+    start: str, items: list[str], separator: str, end: str = "", indent: int = 4
+) -> list[str]:
+    """Lines that break only between `items`, or none without any."""
+    text = start + separator.join(item.replace(" ", "\0") for item in items) + end
+    lines = wrap(
+        text,
         96,
-        initial_indent=" " * 4,
-        subsequent_indent=" " * 8,
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (indent + 4),
         break_long_words=False,
         break_on_hyphens=False,
     )
-    return filled.replace("\0", " ").splitlines()
+    return [line.replace("\0", " ") for line in lines] if items else []
 
 
 def _python(names: dict[str, str], ignored: list[str]) -> list[str]:
     pairs = [f"{_quoted(ours)}: {_quoted(theirs)}" for ours, theirs in names.items()]
     rules = [f"{_quoted(path)}: op.ignore({_quoted(_REASON)})" for path in ignored]
-    return _wrapped("names={", pairs, ", ", "},") + _wrapped("fields={", rules, ", ", "},")
+    return wrap_between("names={", pairs, ", ", "},") + wrap_between("fields={", rules, ", ", "},")
 
 
 def _command_line(names: dict[str, str], ignored: list[str]) -> list[str]:
     options = [f"--name {shlex.quote(f'{ours}={theirs}')}" for ours, theirs in names.items()]
     options += [f"--ignore {shlex.quote(f'{path}={_REASON}')}" for path in ignored]
-    *first, last = _wrapped("", options, " ", "")
+    *first, last = wrap_between("", options, " ")
     return [*(f"{line} \\" for line in first), last]
 
 

@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from textwrap import fill, shorten
+from textwrap import shorten
 from typing import Any
 
 from omiparity.core.errors import listing
@@ -12,7 +12,7 @@ from omiparity.parity.case import OWN
 from omiparity.parity.comparison import Comparison
 from omiparity.parity.example import Example
 from omiparity.parity.passing import Assessment
-from omiparity.parity.paste import Syntax, paste_lines
+from omiparity.parity.paste import Syntax, paste_lines, wrap_between
 from omiparity.parity.rules import Rules
 
 _FIELDS_IN_FULL = (4, 2)  # of the first failing case, and of the second
@@ -176,12 +176,7 @@ class PortCheck:
             )
         groups["not applicable"] = list(self.not_applicable)
         for title, names in groups.items():
-            text = f"{title}: {'; '.join(names)}"
-            yield from (
-                [fill(text, _WIDTH, initial_indent="  ", subsequent_indent="      ")]
-                if names
-                else []
-            )
+            yield from wrap_between(f"{title}: ", names, "; ", indent=2)
 
     def _counts(self) -> str:
         counts = f"Fields: {len(self.compared)} compared"
@@ -202,7 +197,14 @@ def _distinct(failures: Mapping[str, Comparison]) -> list[str]:
     first: dict[object, str] = {}
     for name, case in failures.items():
         fields = tuple((one.name, one.cause.kind, bool(one.tie)) for one in case.failures)
-        way = fields, case.stops, case.only_r, case.only_port, case.note if case.stops else ""
+        way = (
+            case.verdict,
+            fields,
+            case.stops,
+            case.only_r,
+            case.only_port,
+            case.note if case.stops else "",
+        )
         first.setdefault(way, name)
     return list(first.values())
 

@@ -82,7 +82,8 @@ def sensitivities(
     case: Case, answer: Fit, rerun: Callable[[Case], object], rules: Rules
 ) -> Iterator[Sensitivity]:
     """The sensitivity after each run of R. `rerun` gives a fit, or else why there is none."""
-    rules, found, exact = rules.for_r_alone(), Sensitivity(), is_exact(case)
+    rules = replace(rules.for_r_alone(), input_scale=input_scale(case))
+    found, exact = Sensitivity(), is_exact(case)
     for number in range(0 if exact else FIRST_ROUNDS):
         if isinstance(moved := rerun(_nudged(case, number)), Fit):
             yield (found := _including(found, moved, answer, rules, whole_numbers=False))

@@ -9,6 +9,7 @@ from omiparity.parity.values import largest
 
 TIMES_ROUNDING = 100  # another correct algorithm rounds this much more than R, at most
 _AT_ZERO = 1e-14  # of the field's scale, where R gives exactly 0
+_TIMES_NOISE, _OF_INPUT = 1e5, 1e-13  # two limits on an element that is only noise in R
 _CANCELLATION = 1e-12  # of a column's scale, where R's rounding was not measured
 _STEP_BELOW_ONE = 2.0**-53
 _ROUNDING_OF_ONE = 8 * _STEP_BELOW_ONE
@@ -63,6 +64,11 @@ class Tolerance:
             noise += _ROUNDING_OF_ONE
         if self.all_digits:
             return noise
+        if measured and self.rounding is not None:
+            # Where R has no digit that stays, the value is 0, and R may just round unusually well.
+            of_input = _OF_INPUT * max(self.input_scale, largest(theirs))
+            is_noise = np.abs(theirs) <= 10 * self.rounding
+            noise += is_noise * np.minimum(_TIMES_NOISE * self.rounding, of_input)
         noise += (theirs == 0) * (_AT_ZERO * (largest(theirs) or min(self.input_scale, 1.0)))
         if self.estimate_rounding and not (measured and np.any(self.rounding)):
             # Among values of one sign, a tiny one is more likely a small probability than noise.

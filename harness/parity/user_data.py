@@ -162,7 +162,8 @@ class UserData:
                     f"{block.name} sums to 1",
                     lambda new, one=block, axis=axis: np.allclose(values(one, new).sum(axis), 1),
                 )
-        varying = [one for one, domain in self.numbers.items() if domain is not Domain.CODES]
+        numbers = self.numbers
+        varying = [one for one in numbers if numbers[one] is not Domain.CODES and self.is_used(one)]
         for low, high in permutations(varying[:_MOST_RELATED], 2):
             a, b = low.values, high.values
             # Only where their ranges overlap is it more than a matter of units.

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "port_project"
 
@@ -75,3 +77,44 @@ def test_an_unused_plugin_imports_nothing_heavy(project):
     said = run(project, "--parity=replay", "-k", "light or faster")
     assert "1 passed, 1 skipped" in said, said
     assert "a replay has no R to time" in said
+
+
+CHECKS = """
+import numpy as np
+import omiparity as op
+
+V = np.array([0.5, 1.0, 2.0, 4.0])
+
+
+def moments(v):
+    return {"mean": v.mean(), "sd": v.std(), "own": 1}
+
+
+def test_moments(parity):
+    fields = {"sd": op.known("by n | <b>"), "own": op.ignore("ours"), "mean": op.close(rtol=1e-3)}
+    code = op.R("list(mean = mean(v), sd = sd(v))")
+    parity(moments, code, args={"v": V}, fields=fields, battery=["one row", "tied times"])
+
+
+def test_value(parity):
+    assert parity.call_r(op.R("median(v)"), args={"v": V}) == 1.5
+"""
+
+
+@pytest.mark.live_r
+def test_the_summary_and_the_table_also_under_xdist(tmp_path):
+    (tmp_path / "test_checks.py").write_text(CHECKS)
+    assert "2 passed" in run(tmp_path, "--parity=record")
+    said = run(tmp_path, "-n1", "--parity-table=table.md", with_r=False)
+    assert "2 passed" in said, said
+    assert "Fields: 2 compared, 1 ignored, 1 known to differ." in said
+    assert "Cases: 2 judged, 1 not applicable." in said
+    html = MarkdownIt("commonmark").enable("table").render((tmp_path / "table.md").read_text())
+    cells = re.findall("<td>(.*)</td>", html)
+    assert cells[0] == "<code>moments</code>"
+    assert cells[2].startswith("R 4.")
+    assert cells[3:6] == [
+        "known",
+        "rtol 1e-08<br><code>mean</code>: rtol 0.001",
+        "<code>sd</code>: by n | &lt;b&gt;",
+    ]
