@@ -9,7 +9,7 @@ from omiparity.datasets.matching import match_identifiers
 from omiparity.datasets.preprocessing import preprocess
 from omiparity.datasets.proposals import propose_preparation
 from omiparity.datasets.readers import read_clinical, read_labels, read_matrix, read_survival
-from omiparity.datasets.view_files import read_files, read_views
+from omiparity.datasets.view_files import read_dataset, read_files, read_views
 
 __all__ = [
     "DatasetSpec",
@@ -22,6 +22,7 @@ __all__ = [
     "preprocess",
     "propose_preparation",
     "read_clinical",
+    "read_dataset",
     "read_files",
     "read_labels",
     "read_matrix",

@@ -17,7 +17,7 @@ from omiparity.datasets.identifiers import is_named, left_out, one_row_each
 from omiparity.datasets.names import Name
 from omiparity.datasets.settings import ClinicalReading, LabelReading, Reading
 from omiparity.datasets.strays import stray_words
-from omiparity.datasets.table import Table
+from omiparity.datasets.table import Cells, Table
 from omiparity.datasets.texts import Codes, Mask
 
 _MEASUREMENT = re.compile(r"[-+−]?(\d+|\d{1,3}([.,'\s]\d{3})+|(?=[.,]\d))([.,]\d+)?([eE][-+]?\d+)?")
@@ -40,6 +40,11 @@ def extract_clinical(table: Table, reading: ClinicalReading) -> None:
             wanted = {j: name for j, name in enumerate(cells.names) if name}
             if len(wanted) < len(cells.names):
                 table.notes.append("columns without a name set aside")
+            if not table.frame.index.is_unique:
+                others = {j: one for j, one in wanted.items() if not Name.OF_A_TREATMENT.fits(one)}
+                if 0 < len(others) < len(wanted):
+                    table.notes.append("columns about single treatments set aside")
+                    wanted = others
         problems = Problems()
         for name, count in Counter(cells.names[j] for j in wanted).items():
             if count > 1:
@@ -180,19 +185,23 @@ def one_row_for_each(
     table.notes += notes
 
 
+def preferred_rows(cells: Cells, ids: "pd.Index[Any]") -> Iterator[Answer]:
+    """Values such as "Primary" that leave one row for each of nearly all the `ids`."""
+    for j, name in enumerate(cells.names):
+        codes = cells.codes[:, j]
+        distinct = np.unique(codes).tolist()
+        for code in distinct if len(distinct) <= _MOST_CATEGORIES else ():
+            if _PREFERRED.fullmatch(value := cells.texts.strings[code]):
+                chosen = ids[codes == code]
+                if chosen.is_unique and len(chosen) >= _MOSTLY * ids.nunique():
+                    yield Answer(f"only rows with {value!r} are wanted", {"where": {name: [value]}})
+
+
 def _remedies(table: Table, extracted: list[str], differing: list[str]) -> Iterator[Answer]:
     """What the table itself offers against repeats that disagree in the `differing` columns."""
     cells, index = table.cells, table.frame.index
     n_samples = index.nunique()
-    for j, name in enumerate(cells.names):
-        codes = cells.codes[:, j]
-        if len(distinct := np.unique(codes)) > _MOST_CATEGORIES:
-            continue
-        for code in distinct.tolist():
-            if _PREFERRED.fullmatch(value := cells.texts.strings[code]):
-                chosen = index[codes == code]
-                if chosen.is_unique and len(chosen) >= _MOSTLY * n_samples:
-                    yield Answer(f"only rows with {value!r} are wanted", {"where": {name: [value]}})
+    yield from preferred_rows(cells, index)
     if 2 * n_samples <= len(index) and not Name.IDENTIFIER.fits(cells.columns.id_name):
         for j, name in enumerate(cells.names):
             codes = cells.codes[:, j]

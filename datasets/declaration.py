@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StrictBool, field_validator, model_validator
 
 from omiparity.core.errors import unknown_name
-from omiparity.core.settings import Settings
+from omiparity.core.settings import OneOrMore, Settings
 from omiparity.datasets.bundles import BUNDLES
 from omiparity.datasets.cohorts.catalogue import COHORTS, VIEWS
 from omiparity.datasets.generators import GENERATORS, generator_of
@@ -16,6 +16,7 @@ from omiparity.datasets.settings import (
     ClinicalReading,
     LabelReading,
     MatrixReading,
+    SampleMapReading,
     SurvivalReading,
 )
 
@@ -76,6 +77,10 @@ class ClassesSpec(Source, LabelReading):
     pass
 
 
+class SampleMapSpec(Source, SampleMapReading):
+    pass
+
+
 class DatasetSpec(Settings):
     """Where a data set comes from, and how it is prepared.
 
@@ -85,12 +90,19 @@ class DatasetSpec(Settings):
         Its name in the results. If no view has a file, also the bundled set, cohort or generator.
     bundled, cohort, generator : str, optional
         The bundled set, the fetched cohort or the generator, where `name` is not it.
+    source : str, optional
+        A folder, archive or file that holds a whole study.
+    leave_out : list of str
+        Views and tables of the `source` that are not wanted.
     params : dict
         The generator's parameters.
     views : dict or list of str
-        Each view's file, or its table of settings. A list picks views of a bundled set.
+        Each view's file, or its table of settings. A list picks views of a bundled set or a
+        source.
     survival, clinical, classes : str or dict, optional
         A file, or a table of settings.
+    sample_map : str or dict, optional
+        A table of each sample's patient.
     preprocess : list
         Steps for every view, after those declared for it. A bundled view that is given any step
         starts from its raw values.
@@ -103,11 +115,14 @@ class DatasetSpec(Settings):
     bundled: str | None = None
     cohort: str | None = None
     generator: str | None = None
+    source: str | None = None
+    leave_out: OneOrMore[str] = ()
     params: dict[str, Any] = Field(default_factory=dict)
     views: dict[str, ViewSpec] = Field(default_factory=dict)
     survival: SurvivalSpec | None = None
     clinical: ClinicalSpec | None = None
     classes: ClassesSpec | None = None
+    sample_map: SampleMapSpec | None = None
     preprocess: Steps = ()
     shared_samples: bool | None = None
 
@@ -117,10 +132,15 @@ class DatasetSpec(Settings):
         is_names = isinstance(given, list | tuple) and all(isinstance(one, str) for one in given)
         return {name: {} for name in given} if is_names else given
 
+    @field_validator("source", mode="before")
+    @classmethod
+    def _path_is_text(cls, given: Any) -> Any:
+        return os.fspath(given) if isinstance(given, os.PathLike) else given
+
     @property
     def builtin(self) -> str | None:
         """The bundled set, cohort or generator that this starts from, if any."""
-        has_files = any(view.origin for view in self.views.values())
+        has_files = self.source or any(view.origin for view in self.views.values())
         return self.bundled or self.cohort or self.generator or (None if has_files else self.name)
 
     @model_validator(mode="after")
@@ -129,6 +149,10 @@ class DatasetSpec(Settings):
             raise ValueError("give bundled or generator, not both.")
         if self.cohort and (self.bundled or self.generator):
             raise ValueError("a cohort is neither bundled nor a generator. Give one of the three.")
+        if self.source and self.builtin:
+            raise ValueError("give a source or a built-in data set, not both.")
+        if self.leave_out and not self.source:
+            raise ValueError("leave_out is for the parts of a source.")
         if self.cohort is not None and self.cohort not in COHORTS:
             raise unknown_name("cohort", self.cohort, COHORTS)
         if self.preprocess and self.views and all(view.kernel for view in self.views.values()):
@@ -139,6 +163,8 @@ class DatasetSpec(Settings):
             return self
         if self.params:
             raise ValueError("params are for a generator, and this data set has none.")
+        if self.source:
+            return self
         if builtin is not None and builtin not in BUNDLES | COHORTS:
             unknown = unknown_name("data set", builtin, [*BUNDLES, *COHORTS, *GENERATORS])
             raise ValueError(f"{unknown} For your own files, write views = {{ rna = 'rna.csv' }}.")
@@ -156,3 +182,17 @@ class DatasetSpec(Settings):
             if (table := getattr(self, role)) and not table.origin and role not in supplied:
                 raise ValueError(f"{role} needs a file.")
         return self
+
+
+def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Spell out keys such as ``survival.time``, as TOML does."""
+    keys: dict[str, Any] = {}
+    for dotted, value in settings.items():
+        path, _, name = dotted.rpartition(".")
+        table = keys
+        for key in path.split(".", 1) if path else ():
+            if isinstance(table.get(key), list):
+                table[key] = {one: {} for one in table[key]}
+            table = table.setdefault(key, {})
+        table[name] = value
+    return keys

@@ -69,7 +69,7 @@ class Question:
             line = as_toml(_changes(self.given, [answer.settings]))
             lines.append(f"  {'or' if at else 'Set'} {line} if {answer.label}")
         if rest := self.answers[_ANSWERS_SHOWN:]:
-            others = (_toml_value(next(iter(answer.settings.values()))) for answer in rest)
+            others = (toml_value(next(iter(answer.settings.values()))) for answer in rest)
             lines.append(f"  or likewise for {listing(others, limit=20)}")
         return "\n".join(lines) + "." * bool(self.answers)
 
@@ -147,17 +147,17 @@ def _changes(given: Mapping[str, Any], answers: list[Mapping[str, Any]]) -> dict
 def as_toml(settings: Mapping[str, Any]) -> str:
     """Settings as they stand between the braces of a study file's table."""
     return ", ".join(
-        f"{name if re.fullmatch('[A-Za-z0-9_-]+', name) else _toml_value(name)} = "
-        f"{_toml_value(value)}"
+        f"{name if re.fullmatch('[A-Za-z0-9_-]+', name) else toml_value(name)} = "
+        f"{toml_value(value)}"
         for name, value in settings.items()
     )
 
 
-def _toml_value(value: Any) -> str:
+def toml_value(value: Any) -> str:
     if isinstance(value, Mapping):
         return f"{{ {as_toml(value)} }}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml_value, value))}]"
+        return f"[{', '.join(map(toml_value, value))}]"
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -186,17 +186,19 @@ class Problems:
 
     def __init__(self) -> None:
         self.questions: list[Question] = []
+        self._kind = ReadError
 
     @contextmanager
     def gathered(self) -> Iterator[None]:
         try:
             yield
         except ReadError as error:
+            self._kind = ReadError if self.questions else type(error)
             self.questions += error.questions
 
     def raise_any(self) -> None:
         if self.questions:
-            raise ReadError(*self.questions)
+            raise self._kind(*self.questions)
 
 
 def asking_all(

@@ -99,7 +99,7 @@ def one_row_each(
             "that identifies the samples."
         )
     ids, rows = written, list(range(len(written)))
-    lines = "\n".join(["", *map(str, written), ""])
+    lines = "\n".join(["", *written, ""])
     if _MAY_BE_BARCODE.search(lines) and not _PATIENTS.fullmatch(lines, 1):
         barcodes = list(map(_BARCODE.fullmatch, written))
         if reading.tissue == "all":
@@ -116,6 +116,8 @@ def one_row_each(
             notes.append(
                 f"TCGA barcodes {'respelled' if reading.tissue == 'all' else 'as patients'}"
             )
+    if ids is written and frame.index.dtype == "str" and len(set(ids)) == len(ids):
+        return frame.set_axis(frame.index.rename("id")), notes
     return without_repeats(frame, rows, ids, reading, notes, remedies), notes
 
 

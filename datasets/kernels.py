@@ -1,5 +1,6 @@
 """Precomputed kernels as views: square matrices, named by their margins or by a list."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,21 +9,57 @@ import pandas as pd
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, listing
 from omiparity.core.precomputed import Kernel
+from omiparity.datasets.cells import as_text
+from omiparity.datasets.formats import workbooks
+from omiparity.datasets.formats.lines import lines_of, row_of
 from omiparity.datasets.identifiers import as_r_spells, is_named, one_row_each, patient_of
+from omiparity.datasets.names import Name
 from omiparity.datasets.settings import Reading
+from omiparity.datasets.sources import reading_as
 from omiparity.datasets.table import Table
 
 ID_FILE = "sample_ids.txt"
 
 
 def read_ids(path: Path, encoding: str = "utf-8-sig") -> list[str]:
-    """One identifier to a line, without a header."""
-    try:
-        return [line.strip() for line in path.read_text(encoding).rstrip().splitlines()]
-    except OSError as error:
-        raise InputError(f"it cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        raise InputError(f"it is not {encoding.removesuffix('-sig')} text. Set encoding.") from None
+    """The cells of a list's one column, from a text file or a workbook, with any header."""
+    reading = Reading(encoding=encoding)
+    if path.suffix.lower() in workbooks.SUFFIXES:
+        with reading_as(path):
+            rows = [list(map(as_text, row)) for row in workbooks.read_sheet(path, reading)[1]]
+    else:
+        with lines_of(path, reading) as lines:
+            rows = [_cells(number, line.strip()) for number, line in lines]
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    rows = (
+        [[cell for cell in row if cell] for row in rows[filled[0] : filled[-1] + 1]]
+        if filled
+        else []
+    )
+    # R and pandas write row numbers before the identifiers.
+    if any(len(row) > 2 or (len(row) == 2 and not row[0].isdigit()) for row in rows[1:]):
+        raise InputError("a list of identifiers must have one column.")
+    return [row[-1] if row else "" for row in rows]
+
+
+def _cells(number: int, line: str) -> list[str]:
+    """A line is one identifier, whatever it holds, unless it is quoted or follows a number."""
+    found = re.match(r'(?:"[^"]*"|\d*(?=[,;\t]))([,;\t ])?', line)
+    return row_of(number, line, iter(()), found[1] or ",").cells if found else [line]
+
+
+def without_header(ids: list[str], n: int) -> list[str]:
+    """The identifiers of `n` samples. A first entry that is not one of them is a header."""
+    if len(ids) < 2:
+        return ids
+    first, shapes = ids[0], {re.sub(r"\d+", "0", one) for one in ids[1:]}
+    is_a_name = Name.IDENTIFIER.fits(first) or first in ("x", "V1", "0", "Var1")
+    is_unlike = all("0" in shape for shape in shapes) and not any(map(str.isdigit, first))
+    if len(ids) == n + 1 and (is_a_name or is_unlike):
+        return ids[1:]
+    if len(ids) == n and Name.IDENTIFIER.fits(first) and is_unlike:
+        return ids[1:]  # and so they are one too few
+    return ids
 
 
 def numbered_ids(n: int) -> list[str]:
@@ -32,6 +69,7 @@ def numbered_ids(n: int) -> list[str]:
 def kernel_in(table: Table, ids: list[str] | None) -> Kernel:
     """Check a table as a kernel. Its identifiers are `ids`, or its own, or else None."""
     frame = table.frame
+    ids = ids and without_header(ids, len(frame))
     with table.naming():
         if frame.shape[0] != frame.shape[1]:
             raise InputError(

@@ -21,7 +21,7 @@ _ROWS_EXAMINED = 25
 _LONGEST_TITLE = 30
 _MOST_BROKEN_ROWS = 10
 _SUMMARY = re.compile(f"({Name.TOTAL.value}):?", re.I)
-_NOT_PLAIN = re.compile(f"\n(?:[{''.join(COMMENT_MARKS)}]|{_SUMMARY.pattern}\n)", re.I)
+_NOT_PLAIN = re.compile(f"\n(?:[{''.join(COMMENT_MARKS)}]|{_SUMMARY.pattern}\n)")
 
 
 class Row(NamedTuple):
@@ -57,7 +57,7 @@ class Layout:
         special = self.drop_rows | {"", self.names[self.columns.identifier or 0]}
         if self.columns.conditions or self.blank or not special.isdisjoint(identifiers):
             return False
-        return not _NOT_PLAIN.search("\n".join(["", *identifiers, ""]))
+        return not _NOT_PLAIN.search("\n".join(["", *identifiers, ""]).lower())
 
     def data_among(self, rows: Iterable[Row]) -> list[Row]:
         data, problems = [], Problems()
@@ -87,11 +87,11 @@ class Layout:
             return False
         dropped = Answer("the line is not data", {"drop_rows": [first]})
         if not is_whole:
-            raise ask(
-                f"line {row.line} has {len(cells)} fields where the table has {width}. The file "
-                "may be cut short.",
-                dropped,
-            )
+            text = f"line {row.line} has {len(cells)} fields where the table has {width}."
+            if extent > 1 and any(map(looks_numeric, cells[1:])):
+                # To leave it out would hide that the rest of the file may be lost.
+                raise ask(f"{text} Is the file cut short? If not, correct the row {first[:40]!r}.")
+            raise ask(text, dropped)
         if not all(one.holds(cells[one.position]) for one in self.columns.conditions):
             return False
         if at is not None and _SUMMARY.fullmatch(identifier) and identifier not in self.keep:

@@ -1,21 +1,46 @@
 """Joins tables by identifier, and accounts for every sample."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from omiparity.core.errors import InputError, listing
 from omiparity.datasets.cells import as_text
-from omiparity.datasets.errors import Part, Question, ReadError, naming
-from omiparity.datasets.identifiers import is_named, left_out, one_row_each, undo_r_spelling
-from omiparity.datasets.settings import Reading
+from omiparity.datasets.errors import (
+    Answer,
+    Part,
+    Problems,
+    Question,
+    ReadError,
+    asking_all,
+    naming,
+)
+from omiparity.datasets.identifiers import (
+    is_named,
+    left_out,
+    one_row_each,
+    patient_of,
+    undo_r_spelling,
+)
+from omiparity.datasets.sample_maps import SampleMap, read_sample_map
+from omiparity.datasets.settings import Reading, SampleMapReading, Spelling
+from omiparity.datasets.table import Cells
 
 Name = TypeVar("Name", str, Part)
+# Tables that share less than this of the smaller one's samples may not belong together.
+_LEAST_SHARED = 0.25
 
 
 def match_identifiers(
-    tables: Mapping[str, Any], *, tissue: Any = "tumour"
+    tables: Mapping[str, Any],
+    *,
+    tissue: Any = "tumour",
+    spelling: Spelling | None = None,
+    sample_map: Any = None,
 ) -> tuple[dict[str, Any], tuple[str, ...]]:
     """Spell each sample alike in all tables, and keep the rows of the first table's samples.
 
@@ -26,6 +51,12 @@ def match_identifiers(
         that the others describe, such as cluster labels or a matrix.
     tissue : {"tumour", "normal", "all"} or list of int
         Which TCGA samples to keep.
+    spelling : {"exact", "loose"}, optional
+        Whether identifiers that differ only in case, punctuation or leading zeros are the same.
+        By default, what each table was read with; if nothing, such identifiers are a question.
+    sample_map : path, DataFrame or dict, optional
+        A table of each sample's patient, or ``{"file": ...}`` with its settings. Tables of
+        samples are then indexed by patient.
 
     Returns
     -------
@@ -37,9 +68,9 @@ def match_identifiers(
     Raises
     ------
     InputError
-        If a table has no identifiers, or shares none with the first.
+        If a table has no identifiers, or shares too few with the first.
     """
-    reading = Reading.of({"tissue": tissue})
+    reading = Reading.of({"tissue": tissue, "spelling": spelling})
     frames, notes = {}, []
     for name, table in tables.items():
         frame = pd.DataFrame(table)
@@ -49,7 +80,18 @@ def match_identifiers(
                 frame, said = one_row_each(spelled, reading, about_patients="event" in frame)
             notes += [f"{name}: {'; '.join(said)}."] * bool(said)
         frames[name] = frame
-    matched, said = align(frames, list(frames)[:1])
+    spellings = {name: spelling or one.attrs.get("spelling") for name, one in tables.items()}
+
+    def match(readings: Mapping[Any, Any]) -> tuple[dict[str, pd.DataFrame], list[str]]:
+        mapping = read_sample_map(source, readings[Part("sample_map")]) if readings else None
+        return align(frames, list(frames)[:1], spellings=spellings, sample_map=mapping)
+
+    settings = dict(sample_map) if isinstance(sample_map, Mapping) else {"file": sample_map}
+    source = settings.pop("file", None)
+    readings: dict[Part | None, Any] = {}
+    if source is not None:
+        readings[Part("sample_map")] = SampleMapReading.of(settings)
+    matched, said = asking_all(match, readings)
     return {
         name: frame.iloc[:, 0].rename(tables[name].name) if tables[name].ndim == 1 else frame
         for name, frame in matched.items()
@@ -57,24 +99,38 @@ def match_identifiers(
 
 
 def align(
-    frames: Mapping[Name, pd.DataFrame], views: Sequence[Name], *, shared: bool = False
+    frames: Mapping[Name, pd.DataFrame],
+    views: Sequence[Name],
+    *,
+    shared: bool = False,
+    spellings: Mapping[Name, Spelling | None] | None = None,
+    sample_map: SampleMap | None = None,
+    other_columns: Mapping[Name, Cells] | None = None,
 ) -> tuple[dict[Name, pd.DataFrame], list[str]]:
-    """Keep the samples that any of the `views` holds, or if `shared`, that all of them hold."""
+    """Keep the samples that any of the `views` holds, or if `shared`, that all of them hold.
+
+    `other_columns` are searched for the identifiers where a table's own match nothing.
+    """
+    notes: list[str] = []
+    if sample_map:
+        frames, notes = sample_map.to_patients(frames, views)
     for name, frame in frames.items():
         if len(frames) > 1 and not is_named(frame.index):
             text = (
                 f"{name} has no identifiers, only row numbers, and tables are never joined by "
                 "position. Set id_column to the column that identifies its samples."
             )
-            raise ReadError(Question(text, part=name if isinstance(name, Part) else None))
-    ids = {name: [str(one) for one in frame.index] for name, frame in frames.items()}
+            raise ReadError(Question(text, part=_part(name)))
+    ids = {name: list(map(str, frame.index.tolist())) for name, frame in frames.items()}
     restored = undo_r_spelling(list(ids.values()))
     ids = {name: [restored.get(one, one) for one in held] for name, held in ids.items()}
-    notes = [f"{len(restored):,} identifiers matched through R's spelling."] * bool(restored)
+    if restored:
+        notes.append(f"{len(restored):,} identifiers matched through R's spelling.")
+    notes += _respell(ids, views, spellings or {}, other_columns or {})
     in_any = dict.fromkeys(one for name in views for one in ids[name])
     in_all = set.intersection(*(set(ids[name]) for name in views))
     if not in_all:
-        raise _nothing_shared({name: ids[name] for name in views})
+        raise InputError(_nothing_shared({name: ids[name] for name in views}))
     samples = [one for one in in_any if one in in_all or not shared]
     lead = "any view" if len(views) > 1 else views[0]
     aligned = {}
@@ -82,7 +138,7 @@ def align(
         rows = {one: row for row, one in enumerate(ids[name])}
         used = ids[name] if name in views and not shared else [s for s in samples if s in rows]
         if not used:
-            raise _nothing_shared({views[0]: ids[views[0]], name: ids[name]})
+            raise InputError(_nothing_shared({views[0]: ids[views[0]], name: ids[name]}))
         if used != ids[name]:
             frame = frame.take([rows[one] for one in used])
         aligned[name] = frame.set_axis(pd.Index(used, dtype="str", name="id"))
@@ -98,10 +154,79 @@ def align(
     return aligned, notes
 
 
-def _nothing_shared(ids: Mapping[Name, Sequence[str]]) -> InputError:
+def _part(name: Name) -> Part:
+    return name if isinstance(name, Part) else Part(name)
+
+
+def _respell(
+    ids: dict[Name, list[str]],
+    views: Sequence[Name],
+    spellings: Mapping[Name, Spelling | None],
+    other_columns: Mapping[Name, Cells],
+) -> list[str]:
+    """Spell each table's `ids` as the views before it do, or ask where a match looks wrong."""
+    first, *others = dict.fromkeys([*views, *ids])
+    samples, notes, problems = set(ids[first]), [], Problems()
+    for name in others:
+        own, spelling = set(ids[name]), spellings.get(name) or spellings.get(first)
+        near = _near_matches(own - samples, samples - own) if spelling != "exact" else {}
+        if near and spelling == "loose":
+            ids[name] = [near.get(one, one) for one in ids[name]]
+            own = set(ids[name])
+            notes.append(f"{name}: {len(near):,} identifiers matched loosely.")
+            near = {}
+        n_shared = len(own & samples)
+        is_few = name not in views and n_shared < _LEAST_SHARED * min(len(own), len(samples))
+        text, answers = "", []
+        if not n_shared and (near or name not in views):
+            text = _nothing_shared({first: ids[first], name: ids[name]})
+        elif near or (is_few and not spelling):
+            text = f"{name}: only {n_shared:,} of its {len(own):,} samples are in {first}."
+        if near:
+            ours, theirs = min(near.items())
+            text += f" {len(near):,} would match if {ours!r} and the like were {theirs!r}."
+            answers.append(Answer("they are the same samples", {"spelling": "loose"}))
+        if text and name in other_columns:
+            answers += _columns_that_hold(other_columns[name], samples, n_shared + len(near))
+        if text and n_shared:
+            answers.append(Answer("the others are different samples", {"spelling": "exact"}))
+        if text:
+            problems.questions.append(Question(text, tuple(answers), part=_part(name)))
+        if name in views:
+            samples |= own
+    problems.raise_any()
+    return notes
+
+
+def _near_matches(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
+    """Pair identifiers that differ only in case, punctuation or leading zeros, if in one way."""
+
+    def by_key(ids: Iterable[str]) -> dict[tuple[str, ...], str]:
+        pieces = {one: re.findall(r"[0-9]+|[^\W\d_]+|[+−]|-$", one.casefold()) for one in ids}
+        keys = {one: tuple(part.lstrip("0") for part in parts) for one, parts in pieces.items()}
+        counts = Counter(keys.values())
+        return {key: one for one, key in keys.items() if key and counts[key] == 1}
+
+    if not (ours and theirs):
+        return {}
+    wanted = by_key(theirs)
+    return {one: wanted[key] for key, one in by_key(ours).items() if key in wanted}
+
+
+def _columns_that_hold(cells: Cells, samples: set[str], n_matched: int) -> list[Answer]:
+    is_sample = np.array([patient_of(text) in samples for text in cells.texts.strings])
+    counts = [len(set(codes[is_sample[codes]].tolist())) for codes in cells.codes.T]
+    better = [(count, name) for count, name in zip(counts, cells.names, strict=True) if name]
+    return [
+        Answer(f"{name!r} holds the identifiers", {"id_column": name})
+        for count, name in sorted(better, reverse=True)
+        if count > max(n_matched, _LEAST_SHARED * min(len(samples), len(cells.codes)))
+    ]
+
+
+def _nothing_shared(ids: Mapping[Name, Sequence[str]]) -> str:
     shown = "; ".join(f"{name} has {listing(map(repr, held), 3)}" for name, held in ids.items())
-    return InputError(
-        f"No sample is in all of these tables: {shown}. Identifiers must agree in case and in "
-        "leading zeros. Set id_column if another column holds them, or samples if a matrix is "
-        "the other way round."
+    return (
+        f"No sample is in all of these tables: {shown}. If one names samples and another their "
+        "patients, give a sample_map. If a matrix is the other way round, set samples."
     )

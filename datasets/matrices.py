@@ -44,7 +44,9 @@ def orient_matrices(
             continue
         first, *others = open_views
         shared = set().union(*(keys[at][axis] for at in others for axis in _AXES))
-        way = _matched(views[first][0], keys[first], shared)
+        is_one_source = len({views[at][0].identity[:1] for at in open_views}) == 1
+        way = _in_common([keys[at] for at in open_views]) if is_one_source else None
+        way = way or _matched(views[first][0], keys[first], shared)
         if not way or way[0] == "rows":
             _require_no_features_in_rows([views[at][0] for at in (open_views if way else [first])])
         found[first] = way or ("rows", "assumed; set samples = 'columns' if not")
@@ -55,15 +57,19 @@ def orient_matrices(
     problems.raise_any()
 
 
+def _has_features_in_rows(table: Table) -> bool:
+    rows = table.frame.index
+    return table.rows_are_features or (is_named(rows) and are_features(rows.tolist()))
+
+
 def _require_no_features_in_rows(tables: list[Table]) -> None:
     problems = Problems()
     for table in tables:
-        rows = table.frame.index
-        if table.rows_are_features or (is_named(rows) and are_features(rows.tolist())):
+        if _has_features_in_rows(table):
             with problems.gathered(), table.naming():
                 raise ask(
-                    f"its rows are features ({listing(rows[:3])}), and nothing says whether they "
-                    "or its columns are to be clustered.",
+                    f"its rows are features ({listing(table.frame.index[:3])}), and nothing says "
+                    "whether they or its columns are to be clustered.",
                     _ANSWERS[0],
                     Answer("the features are to be clustered", {"samples": "rows"}),
                 )
@@ -97,9 +103,22 @@ def _matched(table: Table, keys: dict[Axis, set[str]], samples: set[str]) -> Ori
             raise ask(
                 f"{hits['rows']:,} of its row names and {hits['columns']:,} of its "
                 "column names are in the other tables, so either may be the samples.",
-                *_ANSWERS,
+                *(_ANSWERS[::-1] if _suggests_rows(table, keys, hits) else _ANSWERS),
             )
     return next(((axis, "matched with the other tables") for axis in _AXES if hits[axis]), None)
+
+
+def _suggests_rows(table: Table, keys: dict[Axis, set[str]], hits: dict[Axis, int]) -> bool:
+    if _has_features_in_rows(table):
+        return False
+    shares = [hits[axis] / len(keys[axis]) for axis in _AXES]
+    return are_features(table.frame.columns.tolist()) or shares[0] > shares[1]
+
+
+def _in_common(keys: list[dict[Axis, set[str]]]) -> Orientation | None:
+    """The views of one list may all number their features alike, but have the same samples."""
+    same = [axis for axis in _AXES if all(one[axis] == keys[0][axis] != set() for one in keys)]
+    return (same[0], "the same in every view") if len(keys) > 1 and len(same) == 1 else None
 
 
 def _put_samples_in_rows(table: Table, reading: MatrixReading, orientation: Orientation) -> None:

@@ -66,6 +66,7 @@ class Name(Enum):
     LABEL = _with("clusters?|labels?|class|classes|subtype|group")
     VARIABLE = _with("age|sex|gender|stage|grade|race|histology|histological|treatment")
     PRIMARY_DIAGNOSIS = _with("diagnosis is primary disease")
+    OF_A_TREATMENT = "treatments .+"  # the GDC gives each treatment a row
 
     # Survival. These three are matched with the whole name,
     TO_DEATH = _with("days to death|death days to")

@@ -26,7 +26,7 @@ def read_matrix(source: Any, *, match: Iterable[Any] = (), **settings: Any) -> p
 
     Parameters
     ----------
-    source : path, DataFrame, array or AnnData
+    source : path, DataFrame, array, AnnData or MuData
     match : iterable of str, optional
         Samples of another table. Whichever axis holds them becomes the rows.
     **settings
@@ -50,7 +50,7 @@ def read_matrix(source: Any, *, match: Iterable[Any] = (), **settings: Any) -> p
     table = _read(source, MatrixReading.of(settings), orient)
     if known and (restored := undo_r_spelling([known, list(map(str, table.frame.index))])):
         table.frame = table.frame.rename(index=restored)
-    return _with_notes(table)
+    return table.frame
 
 
 def read_survival(source: Any, **settings: Any) -> pd.DataFrame:
@@ -68,7 +68,7 @@ def read_survival(source: Any, **settings: Any) -> pd.DataFrame:
         ``time``, in the file's unit, and ``event``, 1 for an event and 0 for a censored time.
         ``attrs["notes"]`` says how the source was read.
     """
-    return _with_notes(_read(source, SurvivalReading.of(settings), extract_survival))
+    return _read(source, SurvivalReading.of(settings), extract_survival).frame
 
 
 def read_clinical(source: Any, **settings: Any) -> pd.DataFrame:
@@ -85,7 +85,7 @@ def read_clinical(source: Any, **settings: Any) -> pd.DataFrame:
     DataFrame
         Columns of doubles or of text. ``attrs["notes"]`` says how the source was read.
     """
-    return _with_notes(_read(source, ClinicalReading.of(settings), extract_clinical))
+    return _read(source, ClinicalReading.of(settings), extract_clinical).frame
 
 
 def read_labels(source: Any, **settings: Any) -> "pd.Series[Any]":
@@ -102,7 +102,7 @@ def read_labels(source: Any, **settings: Any) -> "pd.Series[Any]":
     Series
         Whole numbers or text. ``attrs["notes"]`` says how the source was read.
     """
-    return _with_notes(_read(source, LabelReading.of(settings), extract_labels)).iloc[:, 0]
+    return _read(source, LabelReading.of(settings), extract_labels).frame.iloc[:, 0]
 
 
 def _read(source: Any, reading: Reading, extract: Callable[[Table, Any], None]) -> Table:
@@ -111,9 +111,8 @@ def _read(source: Any, reading: Reading, extract: Callable[[Table, Any], None]) 
         extract(table, readings[None])
         return table
 
-    return asking_all(read, {None: reading})
-
-
-def _with_notes(table: Table) -> pd.DataFrame:
+    table = asking_all(read, {None: reading})
     table.frame.attrs = {"notes": (table.note(),)}
-    return table.frame
+    if reading.spelling:
+        table.frame.attrs["spelling"] = reading.spelling
+    return table

@@ -79,5 +79,10 @@ class ClinicalReading(Reading):
     text_columns: OneOrMore[str] = ()
 
 
+class SampleMapReading(Reading):
+    sample: OneOrMore[str] = ()
+    patient: str | None = None
+
+
 class LabelReading(Reading):
     column: str | None = None

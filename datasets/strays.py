@@ -34,12 +34,16 @@ def matrix_of(
         row, column = map(int, np.argwhere(among)[0])
         return f"{place(row, column)}: {texts.strings[codes[row, column]][:40]!r} is not a number."
 
-    is_word_proper = is_word & ~texts.matching(f"^{_NUMBER_LIKE.pattern}$")[codes]
-    in_columns = _mostly(is_word_proper, is_present, axis=0)
-    if in_columns.all() and not _mostly(is_word_proper, is_present, axis=1).all():
+    # Numbers in another notation, and bounds such as "<0.1", do not make a column text.
+    is_text = is_word & ~texts.matching(f"^[<>≤≥]? ?{_NUMBER_LIKE.pattern}$")[codes]
+    # Nor does a word that is also scattered among the numbers.
+    apart = _mostly(is_text, is_present, axis=0) | _mostly(is_text, is_present, axis=1)[:, None]
+    is_text &= ~np.isin(codes, codes[is_text & ~apart])
+    in_columns = _mostly(is_text, is_present, axis=0)
+    if in_columns.all() and not _mostly(is_text, is_present, axis=1).all():
         in_columns[:] = False
-    in_rows = _mostly(is_word_proper[:, ~in_columns], is_present[:, ~in_columns], axis=1)
-    in_rows &= is_word_proper[:, ~in_columns].sum(axis=1) > 1
+    in_rows = _mostly(is_text[:, ~in_columns], is_present[:, ~in_columns], axis=1)
+    in_rows &= is_text[:, ~in_columns].sum(axis=1) > 1
     in_rows &= np.array([bool(row) for row in rows])
     questions = []
     if in_columns.all():
@@ -112,4 +116,5 @@ def _families(names: list[str]) -> Iterator[Answer]:
     for pattern, held in sorted(members.items(), key=lambda one: (-len(one[1]), -len(one[0]))):
         if len(held) > 1 and not any(set(held) <= other for other in seen):
             seen.append(set(held))
-            yield Answer(f"only {listing(held, limit=2)} are samples", {"columns": [pattern]})
+            label = f"the samples are only {listing(held, limit=2)}"
+            yield Answer(label, {"columns": [pattern], "samples": "columns"})

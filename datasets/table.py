@@ -57,6 +57,10 @@ class Cells:
     def of(self, name: str) -> Codes:
         return self.codes[:, self.position(name)]
 
+    def as_frame(self, index: "pd.Index[Any] | None" = None) -> pd.DataFrame:
+        """Every cell as it is written."""
+        return pd.DataFrame(self.texts.strings[self.codes], index, self.names)
+
     def strings(self, name: str) -> list[str]:
         """A column as text, with an empty string for each way to write a missing value."""
         codes = self.of(name)
@@ -184,7 +188,8 @@ def texts_of(body: Body, distinct: Any, sep: str, reading: Reading) -> Texts:
 def _indexed(body: Body, layout: Layout, notation: Notation) -> Table:
     columns = layout.columns
     ids = None if columns.identifier is None else body.ids
-    frame = pd.DataFrame(index=_axis(ids, len(body.ids), columns.may_be_row_numbers))
+    index = _axis(ids, len(body.ids), columns.may_be_row_numbers)
+    frame = pd.DataFrame(np.empty((len(index), 0)), index)
     notes = ["decimal commas"] * (notation.decimal == ",") + layout.notes
     samples: Axis | None = "columns" if columns.are_samples else None
     return Table(frame, notes, body.lines, samples, columns.rows_are_features)
@@ -303,7 +308,8 @@ def _axis(names: list[str] | None, n: int, may_be_row_numbers: bool = False) -> 
         may_be_row_numbers and any(names == list(map(str, range(i, i + n))) for i in (0, 1))
     ):
         return pd.RangeIndex(1, n + 1, name=ROW_NUMBER)
-    return pd.Index(list(map(unmarked, names)), dtype="str")
+    may_be_marked = "'" in "".join(names)
+    return pd.Index(list(map(unmarked, names)) if may_be_marked else names, dtype="str")
 
 
 def _floats(frame: pd.DataFrame, table: Table, columns: Columns, notation: Notation) -> Floats:

@@ -68,7 +68,7 @@ class Texts:
     @cached_property
     def known(self) -> Any:
         """As pandas' strings, in which each way to write a missing value is missing."""
-        return pd.Series(pc.if_else(self.is_missing, None, self.array).to_pandas()).array
+        return pd.Series(np.where(self.is_missing, np.array(None), self.strings)).array
 
 
 def encode(columns: Sequence[Any]) -> tuple[Codes, Any]:

@@ -16,7 +16,7 @@ def has_samples_in_columns(rows: Sequence[Sequence[str]], reading: Reading) -> b
     """Judge by the setting, or else by the first `rows`, which start with the header."""
     if reading.samples or reading.id_column is not None or len(rows) < 2:
         return reading.samples == "columns"
-    header, *body = (row[:_EXAMINED] for row in rows)
+    header, *body = (row[:_EXAMINED] for row in _with_corner(rows))
     if any(map(_are_barcodes, zip_longest(*body[:_EXAMINED], fillvalue=""))):
         return False
     if any(_are_barcodes(row[1:]) for row in (header, *body)):
@@ -28,8 +28,14 @@ def has_samples_in_columns(rows: Sequence[Sequence[str]], reading: Reading) -> b
     return len(found) >= min(2, len(body))
 
 
+def _with_corner(rows: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
+    """R leaves the first field out of its header."""
+    is_short = len(rows) > 1 and len(rows[0]) == len(rows[1]) - 1
+    return [["", *rows[0]], *rows[1:]] if is_short else rows
+
+
 def _are_barcodes(cells: Sequence[str]) -> bool:
-    return 2 * sum(map(is_barcode, cells)) > len(cells)
+    return "tcga" in "".join(cells).lower() and 2 * sum(map(is_barcode, cells)) > len(cells)
 
 
 def _is_variable(name: str) -> bool:
@@ -41,9 +47,7 @@ def _is_variable(name: str) -> bool:
 
 def turned(rows: Sequence[Sequence[str]], reading: Reading) -> tuple[list[list[str]], Reading]:
     """The columns as rows, and the settings with which to read those."""
-    header, *body = rows
-    if body and len(header) == len(body[0]) - 1:
-        header = ["", *header]
+    header, *body = _with_corner(rows)
     identifier = reading.id_column
     if identifier is None:
         rows_of_ids = (at for at, row in enumerate([header, *body], 1) if _are_barcodes(row[1:]))

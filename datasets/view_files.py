@@ -1,7 +1,7 @@
 """Files that are each a view of the same samples, as the commands take them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,16 @@ from omiparity.core.errors import InputError
 from omiparity.core.files import file_names
 from omiparity.core.views import Views
 from omiparity.datasets.building import build
-from omiparity.datasets.declaration import DatasetSpec
-from omiparity.datasets.errors import naming
+from omiparity.datasets.declaration import DatasetSpec, nested
+from omiparity.datasets.errors import Part, asking_all, naming
+from omiparity.datasets.formats.objects import SeveralViewsError
 from omiparity.datasets.identifiers import is_named
-from omiparity.datasets.kernels import ID_FILE, kernel_in, read_ids
+from omiparity.datasets.kernels import ID_FILE, kernel_in, read_ids, without_header
 from omiparity.datasets.matching import align
 from omiparity.datasets.matrices import orient_matrices
 from omiparity.datasets.settings import MatrixReading, Reading
 from omiparity.datasets.sources import read_table
+from omiparity.datasets.table import Table
 
 File = str | os.PathLike[str]
 
@@ -38,7 +40,8 @@ def read_files(
     Parameters
     ----------
     files : sequence of path
-        One named ``sample_ids.txt`` is taken as `ids`.
+        One named ``sample_ids.txt`` is taken as `ids`. A lone source of a whole study gives all its
+        views, and `settings` are then the keys of its data set.
     kernels : bool, optional
         Whether the files are kernels. By default they are if there are `ids`, and otherwise
         those whose names end in `kernel_ending`.
@@ -63,7 +66,44 @@ def read_files(
         view = views[str(path)] = {"file": str(path), **settings}
         if kernels or id_file or (kernels is None and path.name.lower().endswith(kernel_ending)):
             view |= {"kernel": True, "ids": _id_file_of(path, id_file)}
-    return build(DatasetSpec.of({"name": "input", "views": views, "classes": classes}))
+    try:
+        return build(DatasetSpec.of({"name": "input", "views": views, "classes": classes}))
+    except SeveralViewsError:
+        if len(paths) > 1:
+            raise
+    # Only the views are wanted, so no fault of the other tables is to stop the method.
+    unused = ["survival", "clinical"]
+    return read_dataset(paths[0], **{"classes": classes, "leave_out": unused} | nested(settings))
+
+
+def read_dataset(source: File, **keys: Any) -> Dataset:
+    """Read a whole study, with its views, survival and clinical variables.
+
+    Parameters
+    ----------
+    source : path
+        A cBioPortal folder or archive, a MultiAssayExperiment, a MuData file, an R list of
+        matrices, or any file that holds one matrix with the annotation of its samples.
+    **keys
+        Those of a study's ``[[datasets]]`` table, such as ``views=["cna"]`` or
+        ``survival={"time": "DFS_MONTHS"}``.
+
+    Returns
+    -------
+    Dataset
+        Its `notes` say how each part was read, and which parts were not.
+
+    Raises
+    ------
+    ReadError
+        With a question for each problem of each part.
+
+    Examples
+    --------
+    >>> study = read_dataset("brca_metabric.tar.gz", views=["cna"])  # doctest: +SKIP
+    """
+    name = Path(source).resolve().name.partition(".")[0] or "study"
+    return build(DatasetSpec.of({"name": name, "source": source} | keys))
 
 
 def _id_file_of(kernel: Path, given: Path | None) -> str | None:
@@ -105,16 +145,22 @@ def read_views(
     reading = (Reading if kernels else MatrixReading).of(settings)
     with naming(str(ids)):
         listed = read_ids(Path(ids), reading.encoding) if ids else None
-    tables = {
-        name: read_table(path, reading, numeric=True)
-        for name, path in zip(names, paths, strict=True)
-    }
-    if not isinstance(reading, MatrixReading):
+
+    def read(readings: Mapping[Part | None, Any]) -> tuple[dict[str, Table], dict[str, Any]]:
+        own = readings[None]
+        tables = {
+            n: read_table(path, own, numeric=True) for n, path in zip(names, paths, strict=True)
+        }
+        if not kernels:
+            orient_matrices([(table, own) for table in tables.values()])
+        frames = {name: table.frame for name, table in tables.items()}
+        if not kernels and all(is_named(frame.index) for frame in frames.values()):
+            frames = align(frames, names, spellings=dict.fromkeys(names, own.spelling))[0]
+        return tables, frames
+
+    tables, frames = asking_all(read, {None: reading})
+    if kernels:
         return Views.of({name: kernel_in(table, listed) for name, table in tables.items()}), []
-    orient_matrices([(table, reading) for table in tables.values()])
-    frames = {name: table.frame for name, table in tables.items()}
-    if all(is_named(frame.index) for frame in frames.values()):
-        frames = align(frames, names)[0]
     views = {name: _with_ids(frames[name], listed, tables[name].origin) for name in names}
     return Views.of(views), [table.note() for table in tables.values()]
 
@@ -128,6 +174,7 @@ def _with_ids(frame: pd.DataFrame, ids: list[str] | None, origin: str) -> Any:
         raise InputError(f"{origin} has no identifiers, and a row with no values.")
     if ids is None:
         return frame.to_numpy()
+    ids = without_header(ids, len(frame))
     if len(ids) != len(frame):
         raise InputError(
             f"{origin} has {len(frame)} samples, but there are {len(ids)} identifiers."

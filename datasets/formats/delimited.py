@@ -35,8 +35,9 @@ from omiparity.datasets.texts import encode
 _SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _HEAD_CHARACTERS = 500_000
 _FEWEST_HEAD_ROWS = 6
-_TABLE_HEAD_ROWS = 60
-_BLOCK_CHARACTERS = 4_000_000
+_TABLE_HEAD_ROWS = 50
+_BLOCK_CHARACTERS = 1_000_000
+_CHARACTERS_PER_CELL = 20  # past this, the text itself takes more memory than its cells
 
 
 def read_delimited(path: Path, reading: Reading, *, numeric: bool) -> Table:
@@ -85,12 +86,13 @@ def _table(head: list[tuple[int, str]], text: IO[str], sep: str, reading: Readin
 
 
 def _rest(text: IO[str], sep: str) -> str:
-    blocks, n_cells, n_characters = [], 0, 0
+    blocks, n_cells, n_characters = [text.read(_BLOCK_CHARACTERS)], 0, 0
+    require_values_fit(len(blocks[0]) // _CHARACTERS_PER_CELL, TEXT_COPIES)
     while block := text.read(_BLOCK_CHARACTERS):
         blocks.append(block)
         n_cells += block.count(sep) + block.count("\n")
         n_characters += len(block)
-        require_values_fit(max(n_cells, n_characters // 20), TEXT_COPIES)
+        require_values_fit(max(n_cells, n_characters // _CHARACTERS_PER_CELL), TEXT_COPIES)
     return "".join(blocks)
 
 
@@ -113,7 +115,7 @@ def _plain(data: str, sep: str, layout: Layout) -> tuple[Body, Any] | None:
         )
     except pa.ArrowInvalid:
         return None
-    if len(parsed) != data.count("\n") + 1:
+    if '"' in data and len(parsed) != data.count("\n") + 1:
         return None
     columns = parsed.to_batches()[0].columns
     ids = pc.utf8_trim_whitespace(columns[layout.columns.identifier or 0]).to_pylist()
@@ -143,7 +145,7 @@ def _separator(lines: list[str]) -> str:
     lines = [line[:2000] for line in text.split("\n") if line.strip()]
     later = lines[len(lines) // 2 :]
     splitting = [sep for sep in _SEPARATORS if later and mode(sep in line for line in later)]
-    if len(splitting) < 2 or splitting[0] == "\t":
+    if len(set(splitting) - {" "}) < 2 or splitting[0] == "\t":
         return splitting[0] if splitting else ","
 
     def merit(sep: str) -> tuple[int, float]:

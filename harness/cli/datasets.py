@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 from omiparity.cli import _fetch
+from omiparity.cli._inputs import advising, key_of
 from omiparity.cli._options import FOLDER, json_option, set_option
 from omiparity.cli._output import print_json, print_table, say
 from omiparity.core.errors import InputError, unknown_name
 
-_KINDS = ("matrix", "survival", "clinical", "labels")
+_KINDS = ("matrix", "survival", "clinical", "labels", "dataset")
 _SHOWN = 5
 
 
@@ -30,37 +31,63 @@ class _WithFetch(click.Command):
 
 
 @click.command(cls=_WithFetch)
-@click.argument("source", required=False, metavar="[NAME|FILE]")
+@click.argument("source", required=False, metavar="[NAME|FILE|FOLDER]")
 @click.option(
-    "--as", "kind", type=click.Choice(_KINDS), help="What the file holds. A matrix by default."
+    "--as",
+    "kind",
+    type=click.Choice(_KINDS),
+    help="What the file holds. By default a matrix, or if it has several views, a data set.",
 )
 @set_option
-@click.option("--out", type=FOLDER, help="Write a built-in data set into this folder, as CSV.")
+@click.option("--out", type=FOLDER, help="Write a data set into this folder, as CSV.")
 @json_option
 def command(
     source: str | None, kind: str | None, params: dict[str, Any], out: Path | None, as_json: bool
 ) -> None:
     """List the built-in data sets, describe one, or show how a file is read.
 
-    --set gives a generator's parameter, or a file's setting such as encoding=cp1252.
+    --set gives a generator's parameter, or a file's setting such as encoding=cp1252. For a whole
+    study, it gives the keys of a data set, such as survival.time=DFS_MONTHS.
 
     `omiparity datasets fetch` downloads the cohorts of Rappoport and Shamir.
     """
     from omiparity.datasets.bundles import BUNDLES
     from omiparity.datasets.cohorts.catalogue import COHORTS
+    from omiparity.datasets.declaration import nested
     from omiparity.datasets.generators import GENERATORS
 
-    if out and (source is None or kind):
-        raise click.UsageError("--out takes the name of a built-in data set, without --as.")
+    if out and (source is None or kind not in (None, "dataset")):
+        raise click.UsageError("--out takes a built-in data set or a whole study, and no table.")
+    known = [*BUNDLES, *COHORTS, *GENERATORS]
     if source is None:
         _list(as_json)
-    elif not out and (kind or Path(source).is_file()):
-        _show_file(source, kind or "matrix", params, as_json)
-    elif source in (known := [*BUNDLES, *COHORTS, *GENERATORS]):
-        _describe(source, params, out, as_json)
-    else:
+    elif source in known and (out or not (kind or Path(source).is_file())):
+        _describe({"name": source, "params": params}, out, as_json)
+    elif not (kind or Path(source).exists()):
         unknown = unknown_name("data set", source, known)
         raise unknown if out else InputError(f"There is no file {source!r}. {unknown}")
+    elif out or not _shown_as_table(source, kind, params, as_json):
+        table = {"name": Path(source).name or source, "source": source} | nested(params)
+        with advising("--set", key_of):
+            _describe(table, out, as_json)
+
+
+def _shown_as_table(source: str, kind: str | None, settings: dict[str, Any], as_json: bool) -> bool:
+    """False if it is to be shown as a data set."""
+    from omiparity.datasets import DatasetSpec
+    from omiparity.datasets.formats.objects import SeveralViewsError
+
+    keys = {name.partition(".")[0] for name in settings}
+    if kind == "dataset" or (not kind and keys & DatasetSpec.model_fields.keys()):
+        return False
+    with advising("--set"):
+        try:
+            _show_file(source, kind or "matrix", settings, as_json)
+        except SeveralViewsError:
+            if kind:
+                raise
+            return False
+    return True
 
 
 def _list(as_json: bool) -> None:
@@ -104,15 +131,16 @@ def _list(as_json: bool) -> None:
     )
 
 
-def _describe(name: str, params: dict[str, Any], out: Path | None, as_json: bool) -> None:
+def _describe(table: dict[str, Any], out: Path | None, as_json: bool) -> None:
     from omiparity.datasets import DatasetSpec, build, bundles
     from omiparity.datasets.declaration import TABLES
 
-    dataset = build(DatasetSpec.of({"name": name, "params": params}))
+    spec = DatasetSpec.of(table)
+    name, dataset = spec.name, build(spec)
     tables = {**dataset.views, **{role: getattr(dataset, role) for role in TABLES}}
     tables = {part: table for part, table in tables.items() if table is not None}
     shapes = {part: [*table.shape, 1][:2] for part, table in tables.items()}
-    credit = bundles.FOLDER / name / "CREDIT.md" if name in bundles.BUNDLES else None
+    credit = bundles.FOLDER / name / "CREDIT.md" if spec.builtin in bundles.BUNDLES else None
     if out:
         _write(tables, [credit, credit.with_name("LICENSE")] if credit else [], out)
     if as_json:
@@ -125,9 +153,14 @@ def _describe(name: str, params: dict[str, Any], out: Path | None, as_json: bool
 def _write(tables: dict[str, Any], notices: list[Path], out: Path) -> None:
     import pandas as pd
 
-    from omiparity.core.files import csv_by_id, write_whole
+    from omiparity.core.files import csv_by_id, file_names, write_whole
 
-    files = {f"{name}.csv": csv_by_id(pd.DataFrame(one)).encode() for name, one in tables.items()}
+    # A study names its own views, and a name must not lead out of the folder.
+    names = file_names(list(tables))
+    files = {
+        f"{name}.csv": csv_by_id(pd.DataFrame(one)).encode()
+        for name, one in zip(names, tables.values(), strict=True)
+    }
     files |= {notice.name: notice.read_bytes() for notice in notices}
     for name, content in files.items():
         if (out / name).exists() and (out / name).read_bytes() != content:

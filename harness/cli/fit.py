@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from omiparity.cli._inputs import advising, key_of
 from omiparity.cli._options import EXISTING_FILE, FOLDER, json_option, read_option, set_option
 from omiparity.cli._output import print_json, say
 from omiparity.core.errors import InputError
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("method")
-@click.argument("files", nargs=-1, required=True, type=EXISTING_FILE)
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @set_option
 @click.option(
     "--seed", type=int, help="As in set.seed. A random method draws one if none is given."
@@ -58,7 +59,10 @@ def command(
     out: Path | None,
     as_json: bool,
 ) -> None:
-    """Run METHOD on FILES, each a view of the same samples, and print its labels as CSV."""
+    """Run METHOD on FILES, each a view of the same samples, and print its labels as CSV.
+
+    A whole study, such as a cBioPortal folder or a MuData file, gives all its views.
+    """
     from omiparity.adapters.r.session import start_r_for
 
     start_r_for([method])
@@ -103,7 +107,13 @@ def _read(
     ending = ".mat" if combines_kernels else "_kernel.mat"
     kernels = None if kind is None else kind == "kernel"
     options = options | {"kernels": kernels, "kernel_ending": ending}
-    dataset = read_files(files, **options)
+
+    def prefix(part: Any) -> str:
+        # A view that is not named after its file is one of a whole study.
+        return "" if part.view in map(str, files) else key_of(part)
+
+    with advising("--read", prefix):
+        dataset = read_files(files, **options)
     for note in dataset.notes:
         say(note)
     if kind != "distances":

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from omiparity.cli import FAILED
-from omiparity.cli._inputs import by_file
+from omiparity.cli._inputs import advising, by_file
 from omiparity.cli._options import EXISTING_FILE, json_option, read_option, set_option
 from omiparity.cli._output import print_json, print_table, say
 from omiparity.core.errors import InputError
@@ -34,6 +34,7 @@ _SHOWN_IN_FULL = ("logrank_pvalue", "n_enriched")
 @click.option("--clinical", type=EXISTING_FILE, help="Variables to test for enrichment.")
 @click.option("--classes", type=EXISTING_FILE, help="Known classes, for ARI and NMI.")
 @click.option("--data", type=EXISTING_FILE, help="The clustered matrix, for the silhouette.")
+@click.option("--sample-map", type=EXISTING_FILE, help="A table of each sample's patient.")
 @click.option("--column", help="The column of LABELS to score, if it has several.")
 @read_option("survival.time=PFI.time")
 @click.option("--seed", type=int, default=0, show_default=True, help="For the permutations.")
@@ -41,6 +42,7 @@ _SHOWN_IN_FULL = ("logrank_pvalue", "n_enriched")
 @json_option
 def command(
     column: str | None,
+    sample_map: Path | None,
     read: dict[str, Any],
     seed: int,
     params: dict[str, Any],
@@ -60,7 +62,10 @@ def command(
     if len(files) == 1:
         raise InputError("Give at least one of --survival, --clinical, --classes and --data.")
     settings = ScoreSettings.of({"cox": True} | params)
-    tables, notes = _read(files, read | ({"labels.column": column} if column else {}))
+    with advising("--read"):
+        tables, notes = _read(
+            files, sample_map, read | ({"labels.column": column} if column else {})
+        )
     for note in notes:
         say(note)
     labels, survival = tables["labels"], tables.get("survival")
@@ -76,18 +81,25 @@ def command(
         raise click.exceptions.Exit(FAILED)
 
 
-def _read(files: dict[str, Path], given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def _read(
+    files: dict[str, Path], sample_map: Path | None, given: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
     from omiparity import datasets
+    from omiparity.datasets.errors import Part, Problems, naming
 
-    settings = by_file(given, files)
+    settings = by_file(given, [*files, "sample_map"])
     tissue = settings["labels"].get("tissue", "tumour")
     tables: dict[str, Any] = {}
+    problems = Problems()
     for role, path in files.items():
-        hint = {"match": tables["labels"].index} if role == "data" else {}
+        hint = {"match": tables["labels"].index} if role == "data" and "labels" in tables else {}
         reader = getattr(datasets, _READERS[role])
-        tables[role] = reader(path, **{"tissue": tissue} | settings[role] | hint)
+        with problems.gathered(), naming("", Part(role)):
+            tables[role] = reader(path, **{"tissue": tissue} | settings[role] | hint)
+    problems.raise_any()
     notes = [note for table in tables.values() for note in table.attrs["notes"]]
-    tables, said = datasets.match_identifiers(tables, tissue=tissue)
+    mapping = {"file": sample_map} | settings["sample_map"]
+    tables, said = datasets.match_identifiers(tables, tissue=tissue, sample_map=mapping)
     return tables, [*notes, *said]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
 from omiparity.core.files import file_sha256
-from omiparity.datasets import match_identifiers, read_labels
+from omiparity.datasets import ReadError, match_identifiers, read_labels
 from omiparity.datasets.identifiers import patient_of
 from omiparity.study.study_file import MethodSpec
 
@@ -27,7 +27,10 @@ def outside_labels(method: MethodSpec, dataset: Dataset, folder: Path) -> "pd.Se
         reading["tissue"] = "all"
     labels = read_labels(file, **reading)
     ours = pd.Series(list(samples), index=list(samples))
-    matched, notes = match_identifiers({dataset.name: ours, path: labels}, tissue="all")
+    try:
+        matched, notes = match_identifiers({dataset.name: ours, path: labels}, tissue="all")
+    except ReadError as error:  # whose answers are settings, and a file of labels takes none
+        raise InputError(f"{error.questions[0].text} Spell them as the data set does.") from None
     labelled: pd.Series[Any] = matched[path]
     spelled = labelled.set_axis(matched[dataset.name][labelled.index].tolist())
     spelled.attrs = {

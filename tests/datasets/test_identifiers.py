@@ -51,7 +51,7 @@ def test_spelling_is_make_names():
 def test_r_spelling_is_matched_and_nothing_else():
     first = column(["X007", "a.b", "X7", "c-d", "e.f", "e-f"])
     second = column(["e-f", "c d", "a-b", "007"])
-    matched, notes = match_identifiers({"labels": first["v"], "clinical": second})
+    matched, notes = match_identifiers({"labels": first["v"], "clinical": second}, spelling="exact")
     assert matched["labels"].index.tolist() == ["007", "a-b", "X7", "c-d", "e.f", "e-f"]
     assert matched["clinical"]["v"].to_dict() == {"007": 3, "a-b": 2, "e-f": 0}
     assert "clinical: 3 of 4 samples used; 1 left out as not in labels (c d)" in notes[-1]
