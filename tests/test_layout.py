@@ -20,8 +20,8 @@ ADAPTER_LAYERS = (
     ("running", "chain", "registry", "lookup", "fitting", "contract", "estimators.as_estimator"),
 )
 PROJECT = Path(__file__).parents[1] / "pyproject.toml"
-# The calls that import a module by its name. `_library` is how an optional format loads its own.
-IMPORTERS = ("import_module", "__import__", "_library")
+# The calls that import a module by its name. `library` is how an optional format loads its own.
+IMPORTERS = ("import_module", "__import__", "library")
 
 
 def imports(source, package):
