@@ -137,6 +137,7 @@ def limits_in_code():
         "Memory for each value": [value_bytes],
         "Memory for each cell": [8 * constants("datasets.table", "TEXT_COPIES")[0]],
         "Characters": constants("datasets.formats.lines", "LONGEST_LINE"),
+        "An R or MATLAB": [8 * constants("datasets.formats.r_files", "_COPIES")[0]],
         "A seed": constants("adapters.spec", "R_INTEGER_MAX"),
         "Epochs": [parameter("som", "rlen").maximum],
         "`neighbor`": [parameter("nndist", "neighbor").maximum],
