@@ -43,6 +43,8 @@ class IsolatedProcess:
         By default the caller's, at the time of each call.
     """
 
+    worker_module = __name__
+
     def __init__(
         self, variables: Mapping[str, str] | None = None, origin: Origin | None = None
     ) -> None:
@@ -55,9 +57,20 @@ class IsolatedProcess:
     def start(self, *modules: str) -> WorkerProcess:
         """Start the process unless it runs. It imports `modules` while the caller goes on."""
         if self._worker is None or not self._worker.alive():
-            command = [sys.executable, "-P", "-X", "faulthandler", "-m", __name__, *modules]
+            command = [
+                sys.executable,
+                "-P",
+                "-X",
+                "faulthandler",
+                "-m",
+                self.worker_module,
+                *modules,
+            ]
             self._worker = WorkerProcess("Python", command, {**os.environ, **self._variables})
         return self._worker
+
+    def _ready(self) -> WorkerProcess:
+        return self.start()
 
     def call(
         self,
@@ -73,7 +86,7 @@ class IsolatedProcess:
         ``WorkerError``.
         """
         request = *(self._origin or Origin.here()), cloudpickle.dumps((function, args)), time_limit
-        reply = self.start().exchange(request, time_limit and time_limit + _GRACE, memory_limit)
+        reply = self._ready().exchange(request, time_limit and time_limit + _GRACE, memory_limit)
         succeeded, outcome = cloudpickle.loads(reply)
         if not succeeded:
             raise outcome
@@ -157,11 +170,11 @@ def _timer_paused_while_compiling() -> AbstractContextManager[object]:
     return cast(AbstractContextManager[object], paused)
 
 
-def _after_imports() -> Callable[[Any], bytes]:
+def after_imports() -> Callable[[Any], bytes]:
     while sys.argv[1:]:
         import_module(sys.argv.pop())
     return _answer
 
 
 if __name__ == "__main__":
-    serve(_after_imports)
+    serve(after_imports)

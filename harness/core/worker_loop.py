@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+TAKE_OVER = object()  # the reply of a fork that is to answer from now on
+
 
 def serve(start: Callable[[], Callable[[Any], Any]]) -> None:
     """Answer requests from standard input with the function that `start` gives."""
@@ -25,6 +27,8 @@ def serve(start: Callable[[], Callable[[Any], Any]]) -> None:
         pickle.dump(reply, sink, protocol=5)
         sink.flush()
         reply = answer(pickle.load(source))
+        if reply is TAKE_OVER:
+            worker, reply = os.getpid(), None
     # A method forked, and its child has come back here. Its reply would be taken for ours.
     os._exit(0)
 

@@ -14,7 +14,7 @@ from omiparity.adapters.users.in_r import UserR
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 from omiparity.core.verdict import Verdict
-from omiparity.isolation import IsolatedProcess
+from omiparity.forks import ForkedProcess
 from omiparity.parity import sides as sides_module
 from omiparity.parity.battery import BATTERY, SEED_CASES, Battery, chosen_cases
 from omiparity.parity.case import OWN, Case, checked_arguments
@@ -162,9 +162,9 @@ def check_port(
     references = [
         Reference(one, rules, time_limit) for one in _versions(theirs, r_versions, chosen)
     ]
-    with IsolatedProcess() as process:
+    with ForkedProcess(sides_module.__name__) as process:
         if isolate and isinstance(ours, PythonFunction):
-            process.start(sides_module.__name__)  # while R answers
+            process.start()  # while R answers
         sources = [answers_of(one, chosen, mode, recordings) for one in references]
         declared = [*(shapes or ()), *rules.names.values()]
         refuse_unknown_fields(declared, (one.first for one in sources[0].answers), rules)
