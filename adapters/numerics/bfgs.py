@@ -4,6 +4,7 @@ It is Algorithm 21 of Nash's *Compact Numerical Methods*. The iteration amplifie
 every sum here takes its terms in R's order, and the iterates have R's bits.
 """
 
+import sys
 from collections.abc import Callable
 from math import isfinite
 from typing import NamedTuple, TypeVar
@@ -11,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from omiparity.adapters.numerics.registers import multiply_add
+from omiparity.core.arithmetic import FUSES
 from omiparity.core.arrays import Floats
 from omiparity.core.compiled import compiled_without_allocation, inlined, spliced
 from omiparity.core.errors import RefusalError
@@ -19,6 +21,8 @@ BRIEF_ITERATION = 100_000  # operations, beside which the interpreter's share ma
 _SHRINK = 0.2
 _SUFFICIENT_DECREASE = 1e-4
 _NEGLIGIBLE_BESIDE = 10.0  # a move that is lost when added to this is no move
+# On ARM Linux, GCC updates long rows of the Hessian in pairs, and fuses another product there.
+_IN_PAIRS = FUSES and sys.platform == "linux"
 _Problem = TypeVar("_Problem")
 
 
@@ -170,7 +174,11 @@ def _update(
     for i in range(len(step)):
         row = triangle[_row(i) : _row(i + 1)]
         own_step, own_image = step[i], image[i]
+        paired = len(row) // 2 * 2 if _IN_PAIRS and len(row) >= 4 else 0
         for j in range(len(row)):
-            term = multiply_add(stretch * own_step, step[j], -(own_image * step[j]))
+            if j < paired:
+                term = multiply_add(-own_image, step[j], stretch * own_step * step[j])
+            else:
+                term = multiply_add(stretch * own_step, step[j], -(own_image * step[j]))
             row[j] += multiply_add(-own_step, image[j], term) / curvature
     return True

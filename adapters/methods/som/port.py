@@ -9,6 +9,7 @@ from math import exp, sqrt
 
 import numpy as np
 
+from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.numerics.quantiles import sorted_quantiles
 from omiparity.adapters.numerics.registers import (
     WIDTH,
@@ -49,6 +50,10 @@ class Grid:
         y, x = np.indices((self.ydim, self.xdim), np.float64).reshape(2, -1) + 1
         if self.hexagonal:
             x, y = x + 0.5 * (y % 2), sqrt(3) / 2 * y
+        if self.hexagonal and not self.toroidal:  # R calls dist, which rounds otherwise on ARM
+            apart = np.zeros((len(x), len(x)))
+            apart[np.triu_indices(len(x), 1)] = dist(np.column_stack([x, y]))
+            return apart + apart.T
         across, up = np.abs(x[:, None] - x), np.abs(y[:, None] - y)
         if self.toroidal:
             across, up = np.minimum(across, self.xdim - across), np.minimum(up, y.max() - up)
