@@ -28,6 +28,7 @@ from omiparity.parity.tolerance import TIMES_ROUNDING
 
 Outcome = Fit | BaseException
 _OUT_OF_REACH = 100  # times the movement so far, which more rounds will not close
+_MOVES_AS_FAR = "R's own answer moves as far when its input changes in the last bit."
 _LONGEST_MESSAGE = 300  # characters of an error's
 
 
@@ -94,7 +95,7 @@ def _unless_undecidable(
     for found in rounds:
         shares = [_share_of_movement(one, pairing, found) for one in comparison.failures]
         if max(shares) <= 1:
-            return _undecidable(comparison)
+            return undecidable(comparison, _MOVES_AS_FAR)
         # A field that has not moved yet, such as labels, may still jump if the others are near.
         moved = [share for share in shares if np.isfinite(share)]
         if not moved or max(moved) > _OUT_OF_REACH:
@@ -122,14 +123,13 @@ def _share_of_movement(failure: FieldResult, pairing: Pairing, found: Sensitivit
     return float(max(by_element, errors.max() / (np.sqrt(2) * moved.max())))
 
 
-def _undecidable(comparison: Comparison) -> Comparison:
+def undecidable(comparison: Comparison, note: str) -> Comparison:
     fields = tuple(
         one if one.verdict.passes else replace(one, verdict=Verdict.UNDECIDABLE)
         for one in comparison.fields
     )
     unpaired = comparison.only_r or comparison.only_port
     verdict = worst([Verdict.UNDECIDABLE, *([Verdict.INCOMPLETE] if unpaired else [])])
-    note = "R's own answer moves as far when its input changes in the last bit."
     return replace(comparison, verdict=verdict, fields=fields).with_note(note)
 
 

@@ -222,6 +222,8 @@ def _stored_case(answered: Answered, outline: Outline) -> dict[str, Any]:
         stored["rounding"] = _stored_movements(found.rounding)
         stored["instability"] = _stored_movements(found.instability)
         stored["differences"] = found.differences
+    if answered.resting_on_ties:
+        stored["resting_on_ties"] = sorted(answered.resting_on_ties)
     return stored
 
 
@@ -242,7 +244,8 @@ def _recorded_case(
         for key in ("rounding", "instability")
     )
     sensitivity = Sensitivity(rounding, instability, stored.get("differences", {}), complete=True)
-    return Answered(case, outcomes, sensitivity, note)
+    tied = frozenset(stored.get("resting_on_ties", ()))
+    return Answered(case, outcomes, sensitivity, note, tied)
 
 
 def _with_recorded_numbers(

@@ -20,6 +20,7 @@ from omiparity.core.fit import Fit
 from omiparity.isolation import IsolatedProcess
 from omiparity.parity.case import FIRST, Case
 from omiparity.parity.judging import Outcome
+from omiparity.parity.platforms import fields_resting_on_ties
 from omiparity.parity.rules import Rules
 from omiparity.parity.sensitivity import Sensitivity, sensitivities
 
@@ -130,12 +131,15 @@ class Answered:
     ----------
     sensitivity : Sensitivity or None
         If it was measured beforehand, as for a recording.
+    resting_on_ties : frozenset of str
+        Likewise: the fields that depend on how the ties of exact input are broken.
     """
 
     case: Case
     outcomes: tuple[Outcome, ...]
     sensitivity: Sensitivity | None = None
     note: str = ""
+    resting_on_ties: frozenset[str] = frozenset()
 
     @property
     def first(self) -> Outcome:
@@ -169,7 +173,16 @@ class Reference:
                 case, fit, lambda near: self.outcome(near, case.seeds[0]), self.rules
             )
 
+    def resting_on_ties(self, answered: Answered) -> frozenset[str]:
+        case = answered.case
+        if not isinstance(answered.first, Fit) or len(case.seeds) > 1:
+            return frozenset()
+        return fields_resting_on_ties(
+            case, answered.first, lambda near: self.outcome(near, case.seeds[0]), self.rules
+        )
+
     def measured(self, answered: Answered) -> Answered:
         """`answered`, with the sensitivity of the first rounds."""
         found = (one for one in self.sensitivities(answered) if one.complete)
-        return replace(answered, sensitivity=next(found, None))
+        tied = self.resting_on_ties(answered)
+        return replace(answered, sensitivity=next(found, None), resting_on_ties=tied)

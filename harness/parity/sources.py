@@ -42,6 +42,11 @@ class Source:
         elif answered.sensitivity is not None:
             yield answered.sensitivity
 
+    def resting_on_ties(self, answered: Answered) -> frozenset[str]:
+        if self.live is None:
+            return answered.resting_on_ties
+        return self.live.resting_on_ties(answered)
+
 
 def chosen_mode(r_mode: str | None) -> str:
     mode = r_mode or os.environ.get("OMIPARITY_R_MODE") or "auto"

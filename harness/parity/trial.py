@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from omiparity.adapters.spec import R_INTEGER_MAX
 from omiparity.core.errors import TimeLimitError, WorkerError, listing
@@ -14,6 +15,7 @@ from omiparity.parity.conclusions import conclusions
 from omiparity.parity.distribution import compare_distributions
 from omiparity.parity.example import Example
 from omiparity.parity.judging import Outcome, judge, rules_for
+from omiparity.parity.platforms import TIE_ROUNDS, unless_platforms_differ
 from omiparity.parity.random_starts import OTHER_SEEDS, with_random_starts
 from omiparity.parity.rules import Rules
 from omiparity.parity.scripts import script_for
@@ -21,7 +23,8 @@ from omiparity.parity.sensitivity import ROUNDS, WHOLE_NUMBER_ROUNDS
 from omiparity.parity.sides import Answered, Port, Reference
 from omiparity.parity.sources import Source, is_bad_input
 
-MOST_RERUNS = ROUNDS + WHOLE_NUMBER_ROUNDS + OTHER_SEEDS  # of the reference, to judge one case
+# Of the reference, to judge one case.
+MOST_RERUNS = ROUNDS + WHOLE_NUMBER_ROUNDS + TIE_ROUNDS + OTHER_SEEDS
 _FEWEST_ALIKE = 3  # generated cases with one answer, which show that x does not matter
 
 
@@ -32,6 +35,8 @@ def judge_answered(
     case, theirs, live = answered.case, answered.first, source.live
     comparison = judge(ours, theirs, case, rules, source.sensitivities(answered))
     if isinstance(ours, Fit) and isinstance(theirs, Fit):
+        tied = partial(source.resting_on_ties, answered)
+        comparison = unless_platforms_differ(comparison, source.platform, rules, tied)
         with_seed = (lambda seed: live.outcome(case, seed)) if live and try_seeds else None
         comparison = with_random_starts(comparison, ours, theirs, rules_for(case, rules), with_seed)
     return comparison.with_note(answered.note)
