@@ -26,7 +26,7 @@ HOW_TO_GET_R = (
 )
 
 # Packages that our methods call, and that neither CRAN nor Bioconductor has.
-_ON_GITHUB = {"NEMO": "Shamir-Lab/NEMO/NEMO", "LRAcluster": "Zaoqu-Liu/LRAcluster"}
+ON_GITHUB = {"NEMO": "Shamir-Lab/NEMO/NEMO", "LRAcluster": "Zaoqu-Liu/LRAcluster"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Environment:
 
     def how_to_add(self, packages: Sequence[str]) -> str:
         """Advice for a user whose R lacks `packages`."""
-        sources = [_ON_GITHUB.get(package, package) for package in packages]
+        sources = [ON_GITHUB.get(package, package) for package in packages]
         if self.prefix is not None:
             options = " ".join(f"--package {source}" for source in sources)
             return f"Run `omiparity r install {options}`."

@@ -87,7 +87,7 @@ def install(
     elif requests:
         install_r(options)
     else:
-        install_r(options, list(dict.fromkeys(name for one in _references() for name in one.needs)))
+        install_r(options, _packages_of_ports())
     for request in requests:
         say(f"{add_package(request, options)} is installed.")
 
@@ -99,6 +99,16 @@ def lock(file: Path) -> None:
     from omiparity.adapters.r.lock import write_lock
 
     say(f"Locked R {' and '.join(write_lock(file))} in {file}")
+
+
+def _packages_of_ports() -> list[str]:
+    """What the ports' references need. Rivals without a port, and GitHub, wait to be asked for."""
+    from omiparity.adapters.r.environments import ON_GITHUB
+    from omiparity.adapters.registry import all_methods
+
+    ported = [one for one in _references() if f"py:{one.spec.name}" in all_methods()]
+    needed = dict.fromkeys(name for one in ported for name in one.needs)
+    return [name for name in needed if name not in ON_GITHUB]
 
 
 def _references() -> "list[RMethod]":
@@ -114,7 +124,9 @@ def status(as_json: bool) -> None:
     """Show each R that was found, and which references are live. Exit status 1 without R."""
     from omiparity.adapters.r.environments import HOW_TO_GET_R, installed_environments
     from omiparity.adapters.r.session import session_of, start_r
+    from omiparity.core.process import require_posix
 
+    require_posix()
     start_r(every=True)
     environments = []
     for environment in installed_environments():

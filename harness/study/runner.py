@@ -10,6 +10,7 @@ from omiparity.adapters.r.session import start_r_for
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, listing, unknown_name
 from omiparity.core.plain import plain
+from omiparity.core.process import require_posix
 from omiparity.core.results import Record, Results, read_comparison, read_manifest
 from omiparity.study import plan as planning
 from omiparity.study import store
@@ -110,6 +111,7 @@ def run(
     rerun : bool or list of str
         Discard the stored results of every method, or of those with these names or labels.
     """
+    require_posix()
     if timed and (scheduler or workers not in (None, 1)):
         raise InputError("A timed run has this machine to itself: drop workers and scheduler.")
     if workers is not None and workers < 1:

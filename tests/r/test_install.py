@@ -1,5 +1,6 @@
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -25,6 +26,7 @@ from omiparity.adapters.r.package_request import GitHubPackage, Package, parse_r
 from omiparity.adapters.r.session import Call, Session, session_of
 from omiparity.adapters.r.sources import Source
 from omiparity.cli import main
+from omiparity.cli import r as r_cli
 from tests.r.repositories import Server, package_files, write_archive
 from tests.support import in_r
 
@@ -97,6 +99,23 @@ def test_without_r_nothing_is_downloaded_and_the_error_says_how_to_get_it(empty_
     with pytest.raises(op.RUnavailableError, match="omiparity r install"):
         op.fit("r:kmeans", [1, 2, 3], k=2)
     assert not empty_home.exists()
+
+
+@pytest.mark.parametrize("command", ["r install", "r status", "demo --out results"])
+def test_windows_is_told_to_use_wsl(command, empty_home, monkeypatch, tmp_path):
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, command.split(), catch_exceptions=False)
+    assert result.exit_code == 1
+    assert "Use WSL" in result.stderr
+
+
+def test_a_plain_install_asks_for_no_package_of_github_or_of_a_rival(empty_home, monkeypatch):
+    asked = []
+    monkeypatch.setattr(r_cli, "install_r", lambda options, wanted: asked.extend(wanted))
+    r_command("install")
+    assert {"kohonen", "pdfCluster", "skmeans"} <= set(asked)
+    assert not {"NEMO", "LRAcluster", "iClusterPlus"} & set(asked)
 
 
 def test_r_is_installed_from_a_busy_mirror_with_the_packages_that_fit(mock_r):
