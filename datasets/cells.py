@@ -100,7 +100,7 @@ class Notation:
     def others_that_read(self, cells: Sequence[str]) -> list["Notation"]:
         """The notations in which all of `cells` are numbers, those with this decimal mark first."""
         other = "." if self.decimal == "," else ","
-        marks = [(self.decimal, mark) for mark in (other, " ", "'")]
+        marks: list[tuple[str, str | None]] = [(self.decimal, mark) for mark in (other, " ", "'")]
         marks += [(other, mark) for mark in (None, self.decimal, " ", "'")]
         found: dict[str, Notation] = {}
         for decimal, thousands in marks:

@@ -52,8 +52,8 @@ def extract_clinical(table: Table, reading: ClinicalReading) -> None:
                     cells.position(name)
         as_text = matching(cells.names, reading.text_columns)
         texts, columns = cells.texts, {}
-        has_words = texts.is_word[cells.codes].any(axis=0)
-        has_codes = texts.matching(_CODE)[cells.codes].any(axis=0)
+        has_words = np.asarray(texts.is_word[cells.codes].any(axis=0))
+        has_codes = np.asarray(texts.matching(_CODE)[cells.codes].any(axis=0))
         for j, name in wanted.items():
             codes, is_factor = cells.codes[:, j], name in cells.factors
             if j in as_text or (has_codes[j] and not has_words[j]):

@@ -152,7 +152,7 @@ def _times(found: Candidates, reading: SurvivalReading) -> list[str]:
         ]
         raise ask(f"each of {shown} may be the time.", *answers, is_choice=True)
     cells = found.cells
-    has_numbers = ~np.isnan(cells.texts.numbers[cells.codes]).all(axis=0)
+    has_numbers = (~np.isnan(cells.texts.numbers[cells.codes])).sum(axis=0)
     numeric = [name for name, has in zip(cells.names, has_numbers, strict=True) if has]
     numeric.sort(key=lambda name: (name in found.roles, not _may_be_a_time(name)))
     raise _none_is("time", cells.names, numeric)

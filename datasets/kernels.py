@@ -29,13 +29,10 @@ def read_ids(path: Path, encoding: str = "utf-8-sig") -> list[str]:
             rows = [list(map(as_text, row)) for row in workbooks.read_sheet(path, reading)[1]]
     else:
         with lines_of(path, reading) as lines:
-            rows = [_cells(number, line.strip()) for number, line in lines]
-    filled = [at for at, row in enumerate(rows) if any(row)]
-    rows = (
-        [[cell for cell in row if cell] for row in rows[filled[0] : filled[-1] + 1]]
-        if filled
-        else []
-    )
+            rows = [_cells(number, line.strip().rstrip(",;")) for number, line in lines]
+    rows = [[cell for cell in row if cell] for row in rows]
+    filled = [at for at, row in enumerate(rows) if row] or [0]
+    rows = rows[filled[0] : filled[-1] + 1]
     # R and pandas write row numbers before the identifiers.
     if any(len(row) > 2 or (len(row) == 2 and not row[0].isdigit()) for row in rows[1:]):
         raise InputError("a list of identifiers must have one column.")
@@ -45,7 +42,7 @@ def read_ids(path: Path, encoding: str = "utf-8-sig") -> list[str]:
 def _cells(number: int, line: str) -> list[str]:
     """A line is one identifier, whatever it holds, unless it is quoted or follows a number."""
     found = re.match(r'(?:"[^"]*"|\d*(?=[,;\t]))([,;\t ])?', line)
-    return row_of(number, line, iter(()), found[1] or ",").cells if found else [line]
+    return row_of(number, line, iter(()), found[1] or ",").cells if found else line.split("\t")
 
 
 def without_header(ids: list[str], n: int) -> list[str]:

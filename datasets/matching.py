@@ -165,7 +165,8 @@ def _respell(
     other_columns: Mapping[Name, Cells],
 ) -> list[str]:
     """Spell each table's `ids` as the views before it do, or ask where a match looks wrong."""
-    first, *others = dict.fromkeys([*views, *ids])
+    first = views[0]
+    others = [*views[1:], *(name for name in ids if name not in views)]
     samples, notes, problems = set(ids[first]), [], Problems()
     for name in others:
         own, spelling = set(ids[name]), spellings.get(name) or spellings.get(first)

@@ -65,6 +65,7 @@ class Name(Enum):
     # Tables of patients
     LABEL = _with("clusters?|labels?|class|classes|subtype|group")
     VARIABLE = _with("age|sex|gender|stage|grade|race|histology|histological|treatment")
+    SECOND_HEADER = "composite element ref"  # MAGE-TAB's, which Firehose fills with "value"
     PRIMARY_DIAGNOSIS = _with("diagnosis is primary disease")
     OF_A_TREATMENT = "treatments .+"  # the GDC gives each treatment a row
 

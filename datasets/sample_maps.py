@@ -48,9 +48,8 @@ class SampleMap:
                 continue
             unknown = [one for row, one in enumerate(written) if row not in samples]
             said = ["samples named after their patients", *left_out("as not in the map", unknown)]
-            ids = [self.patients.get(samples.get(row, ""), "") for row in range(len(written))]
+            ids = [self.patients.get(samples.get(row, ""), one) for row, one in enumerate(written)]
             rows = sorted(samples, key=lambda row: rank.get(samples[row], len(rank)))
-            ids = [patient or one for patient, one in zip(ids, written, strict=True)]
             if name not in views:
                 in_views = set().union(*(mapped[view].index for view in views))
                 rows = _describing(rows, samples, ids, measured, in_views)
@@ -118,6 +117,8 @@ def read_sample_map(source: Any, reading: SampleMapReading, origin: str | None =
             ):
                 if sample and owner and patients.setdefault(sample, owner) != owner:
                     raise InputError(f"{sample!r} is of both {patients[sample]!r} and {owner!r}.")
+        if not patients:
+            raise InputError("no row names both a sample and a patient.")
     table.notes.append(
         f"{len(patients):,} samples ({listing(map(repr, samples))}) of "
         f"{len(set(patients.values())):,} patients ({patient!r})"

@@ -10,7 +10,7 @@ from omiparity.core.errors import InputError
 from omiparity.datasets.errors import Part, Question, naming
 from omiparity.datasets.formats.cbioportal import is_archive
 from omiparity.datasets.formats.containers import READERS, suffix_of
-from omiparity.datasets.formats.objects import SeveralViewsError, read_object
+from omiparity.datasets.formats.objects import WholeStudyError, read_object
 from omiparity.datasets.formats.repositories import read_text
 from omiparity.datasets.formats.single_cell import as_experiment, lists_beside, matrix_market_in
 from omiparity.datasets.settings import Reading
@@ -53,7 +53,7 @@ def _read_file(source: Any, reading: Reading, *, numeric: bool) -> Table:
     if path.is_dir() or (is_archive(path) and path.is_file()):
         kind = "a folder" if path.is_dir() else "an archive"
         text = f"it is {kind}. Give one file of it, or if it is a whole study, give it as source."
-        raise SeveralViewsError(Question(text))
+        raise WholeStudyError(Question(text))
     if not path.is_file():
         raise InputError("it is not a regular file." if path.exists() else "there is no such file.")
     reader = READERS.get(suffix_of(path))

@@ -59,7 +59,8 @@ class Column(NamedTuple):
 
     def events(self, coding: Coding) -> Floats:
         """Each row's meaning: 1, 0 or NaN."""
-        return np.array([*(coding.get(value, np.nan) for value in self.values), np.nan])[self.rows]
+        meanings = [coding.get(value, np.nan) for value in self.values]
+        return np.asarray(np.array([*meanings, np.nan])[self.rows])
 
     def first_row(self, value: str) -> int:
         return int(np.argmax(self.rows == self.values.index(value)))

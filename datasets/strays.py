@@ -49,14 +49,14 @@ def matrix_of(
     if in_columns.all():
         questions.append(Question(f"{first(is_word)} No column holds numbers."))
     elif in_columns.any():
-        names = [columns[j] for j in np.flatnonzero(in_columns)]
+        names = [columns[j] for j in np.flatnonzero(in_columns).tolist()]
         text = f"{first(is_word & in_columns)} These columns hold text: {listing(names)}."
-        numeric = [str(columns[j]) for j in np.flatnonzero(~in_columns)]
+        numeric = [str(columns[j]) for j in np.flatnonzero(~in_columns).tolist()]
         answers = [*_families(numeric), Answer("they are not data", {"drop_columns": names})]
         questions.append(Question(text, (*answers, *_as_missing(texts, codes[:, in_columns]))))
     is_word &= ~in_columns
     if in_rows.any():
-        ids = [rows[i] for i in np.flatnonzero(in_rows)]
+        ids = [rows[i] for i in np.flatnonzero(in_rows).tolist()]
         text = f"{first(is_word & in_rows[:, None])} These rows hold text: {listing(ids)}."
         dropped = Answer("they are not data", {"drop_rows": ids})
         others = _as_missing(texts, codes[in_rows][:, ~in_columns])

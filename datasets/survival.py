@@ -143,7 +143,7 @@ def _event(table: Table, found: Candidates, endpoint: Endpoint, reading: Surviva
         rows = np.flatnonzero(event + said == 1)
         if not rows.size:
             continue
-        is_reversed = 2 * rows.size > np.count_nonzero(~np.isnan(event + said))
+        is_reversed = 2 * rows.size > int(np.count_nonzero(~np.isnan(event + said)))
         if name in endpoint.times and len(endpoint.times) == 2 and not is_reversed:
             continue  # it is asked about with the times
         if not reading.event_values and (is_reversed or not reading.event):

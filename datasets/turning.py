@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from omiparity.datasets.identifiers import is_barcode
-from omiparity.datasets.names import Name, endpoint_of
+from omiparity.datasets.names import Name, endpoint_of, words
 from omiparity.datasets.settings import Reading
 
 NOTE = "samples in columns"
 _EXAMINED = 20
-_VARIABLES = (Name.VARIABLE, Name.LABEL, Name.TO_DEATH, Name.TO_FOLLOW_UP, Name.VITAL_STATUS)
 
 
 def has_samples_in_columns(rows: Sequence[Sequence[str]], reading: Reading) -> bool:
@@ -19,13 +18,17 @@ def has_samples_in_columns(rows: Sequence[Sequence[str]], reading: Reading) -> b
     header, *body = (row[:_EXAMINED] for row in _with_corner(rows))
     if any(map(_are_barcodes, zip_longest(*body[:_EXAMINED], fillvalue=""))):
         return False
-    if any(_are_barcodes(row[1:]) for row in (header, *body)):
+    if any(map(_names_the_samples, [["id", *header[1:]], *body])):
         return True
-    if len(header) < 3 or any(map(_is_variable, header[1:])):
+    if len(header) < 3 or any(map(_variable_in, header[1:])):
         return False
-    # Samples may be called "group 1" and "group 2", but then they are all alike.
-    found = {row[0].strip("0123456789") for row in body[:_EXAMINED] if _is_variable(row[0])}
-    return len(found) >= min(2, len(body))
+    # Samples may be called "treatment A" and "treatment B", but then they share the word.
+    found = {_variable_in(row[0]) for row in body[:_EXAMINED]} - {""}
+    return len(found) > 1 or (len(body) == 1 and found == {body[0][0].lower()})
+
+
+def _names_the_samples(row: Sequence[str]) -> bool:
+    return len(row) > 2 and _are_barcodes(row[1:]) and Name.IDENTIFIER.fits(row[0])
 
 
 def _with_corner(rows: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
@@ -38,20 +41,24 @@ def _are_barcodes(cells: Sequence[str]) -> bool:
     return "tcga" in "".join(cells).lower() and 2 * sum(map(is_barcode, cells)) > len(cells)
 
 
-def _is_variable(name: str) -> bool:
+def _variable_in(name: str) -> str:
+    """The word or words by which `name` is that of a clinical variable, or else ""."""
     endpoint, rest = endpoint_of(name)
     if Name.TIME.fits(rest) or Name.STATUS.fits(rest) or (endpoint and not rest):
-        return True
-    return not any(map(str.isdigit, name)) and any(rule.fits(name) for rule in _VARIABLES)
+        return name.lower()
+    if Name.TO_DEATH.fits(name) or Name.TO_FOLLOW_UP.fits(name):
+        return name.lower()
+    return next((one for one in words(name) if Name.VARIABLE.fits(one) or Name.LABEL.fits(one)), "")
 
 
 def turned(rows: Sequence[Sequence[str]], reading: Reading) -> tuple[list[list[str]], Reading]:
     """The columns as rows, and the settings with which to read those."""
     header, *body = _with_corner(rows)
+    body = [row for row in body if not Name.SECOND_HEADER.fits(row[0])]
     identifier = reading.id_column
     if identifier is None:
-        rows_of_ids = (at for at, row in enumerate([header, *body], 1) if _are_barcodes(row[1:]))
-        identifier = next(rows_of_ids, 1)
+        rows_of_ids = (at for at, row in enumerate(body, 2) if _names_the_samples(row))
+        identifier = 1 if _are_barcodes(header[1:]) else next(rows_of_ids, 1)
     columns = [list(cells) for cells in zip_longest(header, *body, fillvalue="")]
     fixed = {"samples": "rows", "id_column": identifier, "header": True, "skip": 0}
     return columns, reading.model_copy(update=fixed)

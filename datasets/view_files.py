@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from omiparity.core.dataset import Dataset
@@ -14,7 +15,7 @@ from omiparity.core.views import Views
 from omiparity.datasets.building import build
 from omiparity.datasets.declaration import DatasetSpec, nested
 from omiparity.datasets.errors import Part, asking_all, naming
-from omiparity.datasets.formats.objects import SeveralViewsError
+from omiparity.datasets.formats.objects import WholeStudyError
 from omiparity.datasets.identifiers import is_named
 from omiparity.datasets.kernels import ID_FILE, kernel_in, read_ids, without_header
 from omiparity.datasets.matching import align
@@ -51,7 +52,8 @@ def read_files(
     classes : path, optional
         Known labels.
     **settings
-        How to read each of `files`, such as ``samples="columns"``.
+        How to read each of `files`, such as ``samples="columns"``, and with the prefix
+        ``classes.``, the known labels.
     """
     paths = [Path(file) for file in files]
     tables = [path for path in paths if path.name != ID_FILE]
@@ -61,19 +63,26 @@ def read_files(
     id_file = next(iter(id_files), None)
     if id_file and kernels is False:
         raise InputError("A file of identifiers is only for kernels.")
+    labels = nested(
+        {key: settings.pop(key) for key in list(settings) if key.startswith("classes.")}
+    )
+    labels = labels.get("classes", {})
     views = {}
     for path in tables:
         view = views[str(path)] = {"file": str(path), **settings}
         if kernels or id_file or (kernels is None and path.name.lower().endswith(kernel_ending)):
             view |= {"kernel": True, "ids": _id_file_of(path, id_file)}
+    table: dict[str, Any] = {"name": "input", "classes": classes and {"file": classes, **labels}}
     try:
-        return build(DatasetSpec.of({"name": "input", "views": views, "classes": classes}))
-    except SeveralViewsError:
+        if not (len(paths) == 1 and nested(settings).keys() & DatasetSpec.model_fields.keys()):
+            return build(DatasetSpec.of(table | {"views": views}))
+    except WholeStudyError:
         if len(paths) > 1:
             raise
     # Only the views are wanted, so no fault of the other tables is to stop the method.
-    unused = ["survival", "clinical"]
-    return read_dataset(paths[0], **{"classes": classes, "leave_out": unused} | nested(settings))
+    keys = nested(settings)
+    keys["leave_out"] = ["survival", "clinical", *np.atleast_1d(keys.get("leave_out", [])).tolist()]
+    return read_dataset(paths[0], **table | keys)
 
 
 def read_dataset(source: File, **keys: Any) -> Dataset:

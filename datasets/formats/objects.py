@@ -19,7 +19,11 @@ from omiparity.datasets.table import Table, from_frame
 
 
 class SeveralViewsError(ReadError):
-    """One matrix was wanted of a source that may be a whole data set."""
+    """One matrix was wanted of a source that holds several, which may be views."""
+
+
+class WholeStudyError(SeveralViewsError):
+    """One matrix was wanted of a source whose format says that it holds several views."""
 
 
 class Matrix(NamedTuple):
@@ -92,7 +96,7 @@ def read_object(value: Any, reading: Reading, *, numeric: bool) -> Table:
         return _read_experiment(value, reading, numeric=numeric)
     if isinstance(value, Mapping):
         objects = flattened(value)
-        name, inner = chosen(objects, reading)
+        name, inner = chosen(objects, reading, SeveralViewsError)
         table = read_object(objects[name], inner, numeric=numeric)
         table.notes.insert(0, f"object {name!r}")
         return table
@@ -131,13 +135,15 @@ def tables_among(objects: Mapping[str, Any]) -> list[str]:
     return [name for name, value in objects.items() if is_table(value)]
 
 
-def chosen(objects: Mapping[str, Any], reading: Reading) -> tuple[str, Reading]:
+def chosen(
+    objects: Mapping[str, Any], reading: Reading, error: type[ReadError] = ReadError
+) -> tuple[str, Reading]:
     """The name of the object to read, and the settings with which to read on inside it."""
     if reading.object is not None:
         return _named(list(objects), reading)
     names = tables_among(objects) or list(objects)
     if len(names) != 1:
-        raise _which(names, "", may_be_views=True)
+        raise _which(names, "it", error)
     return names[0], reading
 
 
@@ -154,11 +160,9 @@ def _named(names: list[str], reading: Reading) -> tuple[str, Reading]:
     raise unknown_name("object", written, names)
 
 
-def _which(names: list[str], kind: str, *, may_be_views: bool) -> ReadError:
-    held = listing(map(repr, names), limit=20) or "nothing"
-    text = f"{f'this {kind}' if kind else 'it'} holds {held}."
-    error = choose(text, "object", names, "{} is the one to read")
-    return SeveralViewsError(*error.questions) if may_be_views and names else error
+def _which(names: list[str], holder: str, error: type[ReadError]) -> ReadError:
+    text = f"{holder} holds {listing(map(repr, names), limit=20) or 'nothing'}."
+    return error(*choose(text, "object", names, "{} is the one to read").questions)
 
 
 def _read_experiment(experiment: Experiment, reading: Reading, *, numeric: bool) -> Table:
@@ -176,7 +180,8 @@ def _read_experiment(experiment: Experiment, reading: Reading, *, numeric: bool)
     elif experiment.default or len(names) == 1:
         name, inner = experiment.default or names[0], reading
     else:
-        raise _which(names, kind, may_be_views=len(experiment.views) > 1)
+        error = WholeStudyError if len(experiment.views) > 1 else ReadError
+        raise _which(names, f"this {kind}", error)
     value = experiment.matrices[name]()
     if inner.object is not None and not isinstance(value, Experiment):
         raise unknown_name("object", reading.object, names)

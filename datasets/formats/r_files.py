@@ -227,7 +227,7 @@ def _matrix(value: SimpleNamespace, shape: str | None, storage: str | None) -> M
     """An object of the Matrix package. A symmetric or triangular one stores a triangle."""
     from scipy import sparse
 
-    size = tuple(map(int, value.Dim))
+    size = int(value.Dim[0]), int(value.Dim[1])
     rows, columns = _parts(value.Dimnames).values()
     if storage is None:
         return Matrix(_plain(value.x).reshape(size, order="F"), rows, columns)

@@ -36,8 +36,8 @@ def read_text(path: Path, reading: Reading, *, numeric: bool) -> Table:
         return _read_gct(path, reading) if numeric else _read_gct_annotation(path, reading)
     if first.startswith(_GEO):
         return _read_series(path, reading) if numeric else _read_characteristics(path, reading)
-    if first.startswith(_MAGE_TAB):
-        return _read_mage_tab(path, reading, numeric=numeric)
+    if first.startswith(_MAGE_TAB) and numeric:
+        return _read_mage_tab(path, reading)
     return read_delimited(path, reading, numeric=numeric)
 
 
@@ -51,17 +51,11 @@ def annotates_samples(path: Path) -> bool:
     return is_series and any("characteristics" in one[0] for one in _sample_lines(path, reading)[0])
 
 
-def _read_mage_tab(path: Path, reading: Reading, *, numeric: bool) -> Table:
+def _read_mage_tab(path: Path, reading: Reading) -> Table:
     """Below the samples, a second header names the quantity in each column."""
     corner, *quantities = _first_lines(path, reading, 2)[1].rstrip("\n").split("\t")
     if not quantities or any(one[:1] in "-.0123456789" or one == "NA" for one in quantities):
-        return read_delimited(path, reading, numeric=numeric)
-    if not numeric:
-        is_filler = set(quantities) == {"value"}
-        fixed = {"drop_columns": (*[corner] * is_filler, *reading.drop_columns)}
-        fixed = fixed if reading.samples != "rows" else {}
-        turned = {"samples": reading.samples or "columns", **fixed}
-        return read_delimited(path, reading.model_copy(update=turned), numeric=False)
+        return read_delimited(path, reading, numeric=True)
     held = list(dict.fromkeys(quantities))
     if reading.object is None and len(held) > 1:
         held.sort(key=lambda one: (*_QUANTITIES, one).index(one))

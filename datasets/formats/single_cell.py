@@ -143,7 +143,7 @@ def open_matrix_market(path: Path) -> Iterator[Any]:
     require_values_fit(n_rows * n_columns)
     values = csr_array(mmread(path))
     features, barcodes = (
-        found and pd.read_csv(found, sep="\t", header=None, dtype=str, na_filter=False)
+        pd.read_csv(found, sep="\t", header=None, dtype=str, na_filter=False) if found else None
         for found in lists_beside(path)
     )
     if features is None and barcodes is None:

@@ -207,6 +207,9 @@ def test_the_matrix_package():
 def test_lists_without_names():
     path = FILES / "unnamed-r-list/omics.rda"
     assert [view.shape for view in read_dataset(path).views.values()] == [(6, 3), (6, 4)]
+    with pytest.raises(ReadError, match="Set object"):
+        read_files([path])
+    assert list(read_files([path], views=["view2"]).views) == ["view2"]
     for name in ("omics$2", "omics[[2]]"):
         assert read_matrix(path, object=name).shape == (6, 4)
     partly = [
@@ -338,6 +341,7 @@ def test_firehose_matrices(write, follow):
         "tubes\ns1\ns 2\ns3",
         '"","x"\n"1","s1"\n"2","s 2"\n"3","s3"\n',
         '"x"\n"1" "s1"\n"2" "s 2"\n"3" "s3"\n',
+        "s1,\ns 2,\ns3,\n",
         ",0\n0,s1\n1,s 2\n2,s3\n",
         None,
     ],

@@ -166,6 +166,17 @@ def test_patients_in_columns(write, header):
     assert "Composite Element REF" not in clinical
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sample,batch,dose\ntreatment_a,1,2\ntreatment_b,3,4\n",
+        "id,twin,dose\nx,TCGA-ZZ-0001,1\ny,,2\nz,,3\n",
+    ],
+)
+def test_patients_in_rows_are_not_turned(write, text):
+    assert "dose" in read_clinical(write(text), columns="dose")
+
+
 @settings(max_examples=20)
 @given(st.lists(st.tuples(st.integers(1, 999), st.booleans()), min_size=3, max_size=70))
 def test_turning_a_table_changes_nothing(tmp_path_factory, rows):
