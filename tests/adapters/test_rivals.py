@@ -1,5 +1,8 @@
 """NEMO, consensus clustering, iClusterBayes, PINS, LRAcluster and MOFA+."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +39,69 @@ def with_gaps(views, seed=0):
 def agreement(fit):
     groups = GROUPS if fit.ids is None else GROUPS[[int(one[1:]) for one in fit.ids]]
     return adjusted_rand_score(groups, fit.labels)
+
+
+def check_recorded(port, name, x, params, **options):
+    """OMIPARITY_R_MODE=record renews the recordings where the packages are installed."""
+    check = op.check_port(
+        port,
+        f"r:{name}",
+        x,
+        seed=1,
+        params=params,
+        battery=False,
+        isolate=False,
+        time_limit=None,
+        recordings=Path(__file__).parents[1] / "recordings" / "rivals",
+        r_mode=os.environ.get("OMIPARITY_R_MODE", "replay"),
+        **options,
+    )
+    assert check.passed, str(check)
+
+
+WEAK = views_of(30, 40, 12, spread=0.4)
+RECORDED = {
+    "nemo": ("nemo", WEAK, {"k_max": 8}),
+    "nemo with gaps": ("nemo", with_gaps(views_of(36, 8, 5, 9)), {"k": 4, "neighbours": 5}),
+    "consensus": ("consensus", WEAK, {"reps": 20}),
+    "consensus by pam": ("consensus", WEAK, {"algorithm": "pam", "metric": "euclidean", "k": 4}),
+    "consensus by km": ("consensus", WEAK, {"algorithm": "km", "reps": 9, "k_max": 6}),
+}
+
+
+@pytest.mark.parametrize("case", RECORDED)
+def test_the_ports_give_rs_recorded_answers(case):
+    name, views, params = RECORDED[case]
+    check_recorded(f"py:{name}", name, views, params)
+
+
+def test_labels_that_an_empty_cluster_makes_arbitrary_are_pointed_out():
+    """Here k is 14, and SNFtool's own labels change with the signs of the eigenvectors."""
+    assert "fell empty" in op.fit("py:nemo", WEAK).warnings[0]
+    arbitrary = {"labels": op.ignore("they depend on LAPACK's signs")}
+    check_recorded("py:nemo", "nemo", WEAK, {}, fields=arbitrary)
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "others"),
+    [
+        (
+            "iClusterBayes",
+            {"k_max": 3, "n_burnin": 99, "n_draw": 99},
+            ["embedding", "k_tried", "k_deviance_ratio", "BIC"],
+        ),
+        ("pins", {"k_max": 5}, []),
+        ("LRAcluster", {}, ["embedding", "k_tried", "k_silhouette", "dims_tried", "potential"]),
+    ],
+)
+def test_the_recorded_answers_of_methods_without_a_port_are_the_planted_groups(
+    name, params, others
+):
+    def planted(views, **_):
+        return {"labels": GROUPS + 1, "k": 3}
+
+    fields = dict.fromkeys(others, op.ignore("only the groups are known"))
+    check_recorded(planted, name, PLANTED, params, fields=fields)
 
 
 @nemo

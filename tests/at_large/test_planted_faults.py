@@ -25,9 +25,9 @@ def one_more_round(fuse):
 
 def first_row_moved(spectral_labels):
     def faulty(network, k):
-        labels = spectral_labels(network, k)
+        labels, warnings = spectral_labels(network, k)
         labels[0] = labels[0] % k + 1
-        return labels
+        return labels, warnings
 
     return faulty
 

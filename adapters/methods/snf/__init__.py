@@ -75,7 +75,8 @@ def network_of(data: Floats | Kernel, params: Mapping[str, Any]) -> Floats:
 def clustered(network: Floats, params: Mapping[str, Any]) -> Fit:
     tried = candidates(len(network), params["k_max"])
     k = params["k"] or estimate_k(network, tried, params["k_rule"])
-    return Fit(labels=spectral_labels(network, k), values={"k": k, "W": network})
+    labels, warnings = spectral_labels(network, k)
+    return Fit(labels=labels, values={"k": k, "W": network}, warnings=warnings)
 
 
 def _port(problem: Problem, **params: Any) -> Fit:

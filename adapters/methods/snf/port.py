@@ -143,8 +143,11 @@ def estimate_k(network: Floats, tried: Ints, rule: str) -> int:
     return int(tried[np.nan_to_num(costs, nan=np.inf).argmin()])
 
 
-def spectral_labels(network: Floats, k: int) -> Ints:
-    """Yu and Shi's discretisation of the leading eigenvectors, from SNFtool's start."""
+def spectral_labels(network: Floats, k: int) -> tuple[Ints, tuple[str, ...]]:
+    """Yu and Shi's discretisation of the leading eigenvectors, from SNFtool's start.
+
+    An empty cluster leaves the next rotation undetermined, which gives a warning.
+    """
     points = _leading(network, k)[1]
     lengths = np.linalg.norm(points, axis=1, keepdims=True)
     if not lengths.all():
@@ -155,12 +158,15 @@ def spectral_labels(network: Floats, k: int) -> Ints:
         closeness += np.abs(product(points, axes[-1]))
         axes.append(points[closeness.argmin()])
     clusters = product(points, np.array(axes).T).argmax(axis=1)
+    emptied = False
     for _ in range(_ROTATIONS - 1):
+        emptied |= len(np.unique(clusters)) < k
         left, _, right = svd(product(np.eye(k)[clusters].T, points), check_finite=False)
         before, clusters = clusters, product(points, product(left, right).T).argmax(axis=1)
         if np.array_equal(before, clusters):
             break
-    return np.asarray(clusters + 1, np.int64)
+    warning = f"One of the {k} clusters fell empty, so some labels are arbitrary, as in R. Lower k."
+    return np.asarray(clusters + 1, np.int64), (warning,) if emptied else ()
 
 
 def _leading(network: Floats, count: int) -> tuple[Floats, Floats]:
