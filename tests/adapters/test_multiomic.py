@@ -184,6 +184,12 @@ def test_methods_refuse_kernels_that_they_cannot_use():
         op.fit("py:hclust", {"a": x, "b": op.Kernel(x @ x.T)}, k=2)
 
 
+def test_multinmf_finds_groups_above_a_common_baseline():
+    views = {name: x + 12 for name, x in views_of(60, 80, 50).items()}
+    found = op.fit("py:multinmf", views, k=3, seed=1)
+    assert adjusted_rand_score(np.arange(60) % 3, found.labels) > 0.9
+
+
 def test_multinmf_descends_and_recovers_an_exact_factorisation():
     rng = np.random.default_rng(0)
     shares = np.eye(3)[np.arange(60) % 3] * rng.uniform(1, 2, (60, 1))

@@ -77,7 +77,7 @@ def kmeans(
 def labels_for_each_k(x: Floats, stream: RStream, ks: range) -> tuple[list[Ints], list[str]]:
     """The labels of ``kmeans(x, k)`` for each k from 2 up in turn, and their warnings."""
     search, labels = _Search(x, ALGORITHMS[0], iter_max=10), []
-    if _gram_pays(*x.shape, ks[-1], len(ks)):
+    if _gram_pays(len(x), x.shape[1], ks[-1], len(ks)):
         search.use_inner_products()
     for k in ks:
         (start,) = _draw_starts(x, stream, k, 1)

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from omiparity.core.arrays import Floats
+from omiparity.core.thread_warnings import recorded_warnings
 
+_KMEANS_STARTS = 3
 _START_SWEEPS = 30
 _FLOOR = 1e-3  # of the mean, since a multiplicative update never leaves zero
 _TINY = 1e-300
@@ -41,13 +43,22 @@ def multinmf(
 
 
 def _start(views: Sequence[Floats], k: int, seed: int | None) -> tuple[list[Floats], list[Floats]]:
-    """One factorisation of all the views, so that a component means the same in each."""
+    """One factorisation of all the views, so that a component means the same in each.
+
+    It starts from the centres of k-means, so that all components hold the baseline of logged data.
+    From singular vectors or at random, one would take most of it, and be every sample's largest.
+    """
+    from sklearn.cluster import KMeans
     from sklearn.decomposition import non_negative_factorization
 
     joined = np.hstack(views)
-    joined /= joined.mean()  # scikit-learn's start has an absolute threshold
+    joined /= joined.mean()
+    with recorded_warnings():  # too few distinct samples show later, as unused components
+        members = np.eye(k)[KMeans(k, n_init=_KMEANS_STARTS, random_state=seed).fit_predict(joined)]
+    # The last bits of scikit-learn's own centres depend on the order in which its threads end.
+    centres = members.T @ joined / np.maximum(members.sum(axis=0), 1)[:, None]
     shared, loadings, _ = non_negative_factorization(
-        joined, n_components=k, init="nndsvd", max_iter=_START_SWEEPS, tol=0, random_state=seed
+        joined, members, centres, k, init="custom", max_iter=_START_SWEEPS, tol=0
     )
     shared += _FLOOR * shared.mean()
     loadings += _FLOOR * loadings.mean()
