@@ -45,11 +45,14 @@ def read(name: str | None = None) -> ResponseReturnValue:
         raise RequestEntityTooLarge
     if not (name or sent or "bundled" in request.form):
         return render_template("upload.html", error="Choose at least one file."), 400
-    before = _as_read(services().jobs.get(name)) if name else None
-    job = submit(name, partial(_read, sent=sent))
+    if name is None or sent or "next" not in request.form:
+        job = submit(name, partial(_read, sent=sent))
+        return redirect(url_for(".show", name=job.id), 303)
+    job = before = services().jobs.get(name)
+    if job.errors or answered(job.uploads, request.form) != job.uploads:
+        job = submit(name, partial(_read, sent=[]))
     # Whatever was read in a new way is shown before the user goes on.
-    goes_on = "next" in request.form and before == _as_read(job) and not job.errors
-    step = "methods.show" if goes_on else ".show"
+    step = "methods.show" if _as_read(job) == _as_read(before) else ".show"
     return redirect(url_for(step, name=job.id), 303)
 
 
