@@ -20,6 +20,7 @@ from omiparity.web.methods import offers
 from omiparity.web.tables import BUNDLED, ROLES, VIEWS, Menu, Upload, declaration, parts_of
 
 _CORNER = 4  # rows and columns that are shown of each table
+_IDS, _MAP = Part("ids"), Part("sample_map")
 _ALONE = {"survival": read_survival, "clinical": read_clinical}
 
 
@@ -98,7 +99,7 @@ def inspect_uploads(folder: Path, uploads: Sequence[Upload]) -> Inspection:
     if dataset is None:
         # To see why tables do not go together, one must see each.
         for part in filter(lambda part: part.view, parts):
-            lone = {one: parts[one] for one in (part, Part("ids")) if one in parts}
+            lone = {one: parts[one] for one in (part, _IDS) if one in parts}
             _read_together(folder, lone, Inspection(cards=found.cards))
         return found
     found.notes = list(dataset.notes)
@@ -137,10 +138,10 @@ def _read_together(folder: Path, parts: dict[Part, Upload], found: Inspection) -
     """The data set of the tables that have no open question, if they go together."""
     while True:
         left = {part: one for part, one in parts.items() if not found.cards[one.key].questions}
-        if Part("ids") in parts.keys() - left.keys():
+        if _IDS in parts.keys() - left.keys():
             left = {part: one for part, one in left.items() if one.field != "kernels"}
-        if not any(part.view for part in left):
-            return None
+        if not any(part.view for part in left) or _MAP in parts.keys() - left.keys():
+            return None  # without the map, tables would only seem to disagree
         try:
             dataset = build(DatasetSpec.of(declaration(left)), folder)
             break

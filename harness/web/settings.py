@@ -6,12 +6,19 @@ from typing import Any
 
 from omiparity.core.errors import InputError, unknown_name
 from omiparity.datasets.proposals import MOST_FEATURES
-from omiparity.datasets.settings import ClinicalReading, MatrixReading, Reading, SurvivalReading
+from omiparity.datasets.settings import (
+    ClinicalReading,
+    MatrixReading,
+    Reading,
+    SampleMapReading,
+    SurvivalReading,
+)
 
 READINGS: dict[str, type[Reading]] = {
     "tables": MatrixReading,
     "survival": SurvivalReading,
     "clinical": ClinicalReading,
+    "sample_map": SampleMapReading,
     "kernels": Reading,
     "ids": Reading,
 }
@@ -82,6 +89,8 @@ _SETTINGS = (
     Setting("time", "Time column, or those to death and to follow-up", many=True),
     Setting("event", "Status column"),
     Setting("event_values", "Statuses that mean an event", many=True),
+    Setting("sample", "Columns of samples", many=True),
+    Setting("patient", "Column of patients"),
     Setting("columns", "Only these columns (* stands for any text)", many=True),
     Setting("text_columns", "Numbers that are categories", many=True),
     Setting("id_column", "Identifiers' column, by name or number (0: none)", convert=_id_column),

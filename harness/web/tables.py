@@ -17,6 +17,7 @@ ROLES = {
     "tables": "Feature table",
     "survival": "Survival table",
     "clinical": "Clinical table",
+    "sample_map": "Samples' patients",
     "kernels": "Kernel",
     "ids": "Kernels' identifiers",
 }

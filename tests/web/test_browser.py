@@ -137,13 +137,18 @@ def test_a_job_goes_from_upload_to_download_across_a_restart(tmp_path, browser, 
         browser.driver.switch_to.alert.accept()
         until(lambda: not job.parent.exists())
 
-    # The downloaded study runs beside the user's own files.
+    assert pd.crosstab(clusters["cluster"], np.arange(45) % 3).max().tolist() == [15] * 3
+    if browser.driver.name == "chrome":  # once is enough
+        assert_study_repeats_job(tmp_path, clusters, axes)
+
+
+def assert_study_repeats_job(tmp_path, clusters, axes):
+    """The downloaded study runs beside the user's own files."""
     command = [sys.executable, "-m", "omiparity", "run", "study.toml", "--out=out", "--workers=1"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     expected = pd.read_csv(tmp_path / "out/labels/cohort.csv", index_col="id")
     assert list(expected) == [RMKL, HCLUST]
     assert clusters["cluster"].to_dict() == expected[RMKL].to_dict()
-    assert pd.crosstab(clusters["cluster"], np.arange(45) % 3).max().tolist() == [15] * 3
     records = (json.loads(one.read_text()) for one in (tmp_path / "out/tasks").iterdir())
     (record,) = (one for one in records if one["embedding"])
     assert list(axes.index) == record["ids"]
@@ -194,5 +199,5 @@ def test_kernels_and_the_bundled_cohort_in_a_narrow_window(tmp_path, browser):
         assert len(set(zip(points(browser, "fill"), points(browser, "d"), strict=True))) == 10
         assert "principal components" in browser.text("figcaption")
         browser.driver.switch_to.frame(browser.in_view(browser.one("iframe")))
-        browser.in_view(browser.one("#table-results tbody tr:last-child")).click()
+        browser.in_view(browser.one("#table-results tbody tr:last-child td")).click()
         until(lambda: "py:kmeans" in browser.text("#shown h3"), 60)

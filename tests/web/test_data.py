@@ -100,6 +100,16 @@ def test_a_second_file_of_one_name_replaces_nothing(read, dataset):
     assert "PFI" in found.clinical
 
 
+def test_samples_are_joined_to_patients_by_a_map(read, dataset):
+    survival = "id,time,event\n" + "".join(f"p{n},{n + 1},1\n" for n in range(12))
+    page = read(tables=upload("rna.csv"), survival=upload("os.csv", survival))
+    assert problems(page) == [0, 1]
+    pairs = "sample,patient\n" + "".join(f"s{n},p{11 - n}\n" for n in range(12))
+    found = dataset(page.press("Read again", {"sample_map": upload("map.csv", pairs)}))
+    assert found.views["rna"].loc["p9"].tolist() == [18, 4, 0.25]
+    assert found.survival.loc["p9", "time"] == 10
+
+
 def test_one_table_cannot_count_twice(read):
     page = read(tables=[upload("a.csv"), upload("b.csv")], clinical=upload("c.csv"))
     assert problems(page) == [0, 1, 0]
@@ -142,6 +152,8 @@ def test_tables_that_share_no_patient_are_both_shown(read):
     ("name", "content", "said"),
     [
         ("rna.h5ad", "", "point to other files"),
+        ("rna.h5mu", "", "point to other files"),
+        ("rna.h5", "", "point to other files"),
         ("rna.parquet", "", "point to other files"),
         ("rna.mat", b"MATLAB 7.3".ljust(124) + b"\0\2IM" + bytes(400), "-v7"),
     ],
