@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from omiparity.parity.field_rules import close as close
     from omiparity.parity.field_rules import ignore as ignore
     from omiparity.parity.field_rules import known as known
+    from omiparity.scores import adjusted_survival as adjusted_survival
     from omiparity.scores import agreement as agreement
     from omiparity.scores import best_of_search as best_of_search
     from omiparity.scores import cluster_survival as cluster_survival
@@ -59,6 +60,7 @@ _EXPORTS = {
     "RUnavailableError": "core.errors",
     "WorkerError": "core.errors",
     "as_estimator": "adapters.estimators.as_estimator",
+    "adjusted_survival": "scores",
     "agreement": "scores",
     "best_of_search": "scores",
     "cluster_survival": "scores",

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 from omiparity.core.results import Results
+from omiparity.reports.table import Numbers
 
 
 @dataclass(frozen=True)
@@ -13,12 +16,17 @@ class ScoreColumn:
     title: str
     form: str = ".3f"
     better: str | None = "higher"
+    low: str | None = None
     wording: str = ""
+
+    def numbers(self, rows: pd.DataFrame) -> Numbers:
+        limits = rows[self.low] == 0 if self.low in rows else None
+        return Numbers(rows.get(self.column), self.form, limits)
 
 
 # Results of 0.2.0 do not describe their columns. These are all that it showed.
 _UNDESCRIBED = (
-    ScoreColumn("logrank_pvalue", "Survival p", "p", "lower"),
+    ScoreColumn("logrank_pvalue", "Survival p", "p", "lower", "logrank_low"),
     ScoreColumn("n_enriched", "Enriched variables", "g"),
     ScoreColumn("ari", "ARI with known classes"),
     ScoreColumn("nmi", "NMI with known classes"),

@@ -11,7 +11,8 @@ from omiparity.core.files import csv_text, write_whole
 from omiparity.core.results import Results
 from omiparity.reports.figures.overview import overview_figures
 from omiparity.reports.figures.result import result_figures
-from omiparity.reports.tables import Table, all_tables
+from omiparity.reports.table import Table
+from omiparity.reports.tables import all_tables
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
@@ -36,7 +37,7 @@ def export(results: Results, folder: Path, rows: Sequence[int] = ()) -> list[Pat
         files |= {f"{figure.name}.svg": figure.svg, f"{figure.name}.pdf": figure.pdf()}
     tables = all_tables(results)
     for name, table in tables.items():
-        files |= {f"{name}.csv": csv_text(table.frame), f"{name}.tex": latex(table)}
+        files |= {f"{name}.csv": csv_text(table.with_limits()), f"{name}.tex": latex(table)}
     inputs = "".join(f"\\input{{{name}}}\n" for name in tables)
     files["all-tables.tex"] = f"{_PREAMBLE}{inputs}\\end{{document}}\n"
     for name, content in files.items():

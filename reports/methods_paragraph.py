@@ -8,6 +8,15 @@ from omiparity.reports.columns import score_columns
 from omiparity.reports.tables import parity_by_port
 from omiparity.reports.wording import FAILURES_COUNT, in_words
 
+_COMPARISON = (
+    "Methods were compared on the patients that all of them labelled, with any choice among a "
+    "method's settings made by silhouette width. The best had to exceed every rival and the "
+    "controls (a random partition, the covariates alone and k-means on each view, where these "
+    "applied): within a cohort by a paired bootstrap of patients, and across cohorts by Friedman's "
+    "permutation test and paired sign-flip tests. A level of 5% was shared among methods, scores "
+    "and choices of k."
+)
+
 
 def methods_paragraph(results: Results) -> str:
     """What was done, ready for a paper's methods section."""
@@ -20,6 +29,8 @@ def methods_paragraph(results: Results) -> str:
         f"{seeds}, using omiparity {manifest['python']['omiparity']}."
     ]
     sentences += [one.wording for one in score_columns(results).values() if one.wording]
+    if any(row["pvalue"] is not None for row in results.comparison.get("leaders", ())):
+        sentences.append(_COMPARISON)
     sentences.append(f"Seeds were summarised by their median. {FAILURES_COUNT}")
     if parity_by_port(results):
         sentences.append(

@@ -1,28 +1,26 @@
-"""The report's tables, once for the page, the terminal, CSV and LaTeX."""
+"""The report's tables of parity, costs and single results, and the list of all its tables."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from omiparity.core.results import ALL_VIEWS, Parity, Record, Results, Status, settings_text
+from omiparity.core.results import Parity, Record, Results
 from omiparity.core.verdict import Verdict
+from omiparity.reports import leaderboard
 from omiparity.reports.columns import score_columns
-from omiparity.reports.wording import SURVIVAL, shown
+from omiparity.reports.table import Numbers, Table, table_of, with_place
+from omiparity.reports.wording import shown
 
-_ENRICHMENT = {
-    "variable": ("Clinical variable", ""),
+_TEST = {
     "test": ("Test", ""),
     "n": ("Patients", ".0f"),
     "effect_size": ("Effect size", ".2f"),
     "pvalue": ("p", "p"),
     "pvalue_adjusted": ("Adjusted p", "p"),
-    "enriched": ("Enriched", "yes"),
 }
+_ENRICHMENT = {"variable": ("Clinical variable", ""), **_TEST, "enriched": ("Enriched", "yes")}
+_NUISANCE = {"variable": ("Nuisance", ""), **_TEST, "followed": ("Followed", "yes")}
 _CLUSTERS = {
     "cluster": ("Cluster", ""),
     "sizes": ("Patients", "d"),
@@ -63,98 +61,6 @@ _CONCEPTS = {
     "calibrated": ("Calibrated p", "p"),
     "description": ("Concept", ""),
 }
-
-
-@dataclass(frozen=True)
-class Table:
-    """Exact values under their headers. `forms` says how each numeric column is written."""
-
-    name: str
-    title: str
-    frame: pd.DataFrame
-    forms: dict[str, str] = field(default_factory=dict)
-
-    @cached_property
-    def headers(self) -> list[str]:
-        return list(self.frame.columns)
-
-    def cells(self) -> Iterator[list[tuple[str, Any]]]:
-        """Each row's texts, with the number behind those that have one."""
-        forms = [self.forms.get(header) for header in self.headers]
-        for row in self.frame.itertuples(index=False):
-            yield [
-                (shown(value, form or ""), None if form is None or pd.isna(value) else value)
-                for value, form in zip(row, forms, strict=True)
-            ]
-
-    def without(self, *headers: str) -> "Table":
-        return replace(self, frame=self.frame.drop(columns=list(headers), errors="ignore"))
-
-    def texts(self) -> list[list[str]]:
-        return [[text for text, _ in row] for row in self.cells()]
-
-
-def _table(name: str, title: str, columns: dict[str, Any]) -> Table:
-    """Numeric columns come as (values, form). Those without any value are left out."""
-    forms = {header: one[1] for header, one in columns.items() if isinstance(one, tuple)}
-    values = {header: one[0] if header in forms else one for header, one in columns.items()}
-    return Table(name, title, pd.DataFrame(values).dropna(axis=1, how="all"), forms)
-
-
-def _with_place(table: pd.DataFrame) -> pd.DataFrame:
-    if table.empty:
-        return table
-    alone = table["dataset"] + " / " + table["view"]
-    return table.assign(place=table["dataset"].where(table["view"] == ALL_VIEWS, alone))
-
-
-def ranks_by_place(results: Results) -> pd.DataFrame:
-    """Each method's value and rank on each score, where it was run."""
-    ranks = _with_place(results.table("ranks"))
-    return ranks if ranks.empty else ranks[ranks["n_runs"] > 0]
-
-
-def leaderboard(results: Results) -> Table:
-    runs = _with_place(results.scores)
-    groups = runs.groupby(["place", "method"], sort=False)
-    failed = groups["status"].agg(lambda status: (status != Status.OK).sum())
-    index = failed.index
-    columns: dict[str, Any] = {
-        "Data set": pd.Series(index.get_level_values(0), index),
-        "Method": pd.Series(index.get_level_values(1), index),
-    }
-    ranks, scores = ranks_by_place(results), score_columns(results)
-    for score, rows in () if ranks.empty else ranks.groupby("score", sort=False):
-        rows = rows.set_index(["place", "method"]).reindex(index)
-        columns[scores[str(score)].title] = rows["value"], scores[str(score)].form
-        if score == SURVIVAL:
-            columns |= {"p from": (rows["low"], "p"), "p to": (rows["high"], "p")}
-            columns["Best at"] = _best_settings(results).reindex(index)
-    for name, one in scores.items():
-        if one.better is None:
-            columns[one.title] = groups[name].median(), one.form
-    columns |= {"Seconds": (groups["seconds"].median(), "size"), "Runs": (groups.size(), "d")}
-    columns["Failed"] = failed, "d"
-    return _table("leaderboard", "Leaderboard", columns)
-
-
-def _best_settings(results: Results) -> "pd.Series[Any]":
-    """The parameters that most seeds found best for survival, where there was a choice."""
-    searches = _with_place(results.table("searches"))
-    searches = searches[searches["n_labelings"] > 1].dropna(subset="params")
-    best = searches.groupby(["place", "method"])["params"].agg(lambda one: one.mode()[0])
-    return best.map(lambda params: settings_text(json.loads(params)))
-
-
-def mean_ranks(results: Results) -> Table:
-    table = results.table("mean_ranks")
-    columns: dict[str, Any] = {}
-    if not table.empty and len(results.manifest["datasets"]) > 1:
-        wide = table.pivot_table("mean_rank", "method", "score", sort=False)
-        columns = {"Method": wide.index.to_series()}
-        scores = score_columns(results)
-        columns |= {scores[str(score)].title: (ranks, ".1f") for score, ranks in wide.items()}
-    return _table("mean-ranks", "Mean ranks over data sets", columns)
 
 
 def parity_by_port(results: Results) -> dict[tuple[str, str], list[tuple[Record, Parity]]]:
@@ -208,40 +114,41 @@ def times(results: Results) -> Table:
         "MB": "megabytes",
         "Reference's MB": "reference_megabytes",
     }
-    columns = {header: (table[name], "size") for header, name in headers.items()}
-    return _table("times", "Time and memory", {"Method": table["method"]} | columns)
+    columns = {header: Numbers(table[name], "size") for header, name in headers.items()}
+    return table_of("times", "Time and memory", {"Method": table["method"]} | columns)
 
 
 def trees(results: Results) -> Table:
-    pairs = _with_place(results.table("trees"))
+    pairs = with_place(results.table("trees"))
     columns = {}
     if not pairs.empty:
         columns = {"Data set": pairs["place"], "Tree": pairs["first"], "And": pairs["second"]}
-    correlation: dict[str, Any] = {"Cophenetic correlation": (pairs.get("cophenetic", []), ".3f")}
-    return _table("trees", "Agreement between trees", columns | correlation)
+    correlation: dict[str, Any] = {
+        "Cophenetic correlation": Numbers(pairs.get("cophenetic", []), ".3f")
+    }
+    return table_of("trees", "Agreement between trees", columns | correlation)
 
 
 def every_result(results: Results) -> Table:
     runs, records = results.scores, results.records
     columns: dict[str, Any] = {
-        "Row": (range(1, len(records) + 1), "d"),
+        "Row": Numbers(range(1, len(records) + 1), "d"),
         "Data set": [one.place for one in records],
         "Method": runs["method"],
         "Parameters": [one.settings for one in records],
-        "Seed": (runs["seed"], "d"),
-        "Clusters": (runs.get("n_clusters"), "d"),
+        "Seed": Numbers(runs["seed"], "d"),
+        "Clusters": Numbers(runs.get("n_clusters"), "d"),
     }
-    columns |= {one.title: (runs[name], one.form) for name, one in score_columns(results).items()}
+    columns |= {one.title: one.numbers(runs) for one in score_columns(results).values()}
     columns["Parity"] = [one.parity and one.parity.verdict for one in records]
     columns["Status"] = runs["status"]
-    return _table("results", "Every result", columns)
+    return table_of("results", "Every result", columns)
 
 
 def result_tables(record: Record) -> list[list[list[str]]]:
     """One result's small tables, each as rows of text with its headers first."""
     details = record.details
-    tested = [row for row in details.get("enrichment", ()) if not row["skipped"]]
-    found = [_rows(tested, _ENRICHMENT), _rows(_clusters(details), _CLUSTERS)]
+    found = [*variable_tables(details), _rows(_clusters(details), _CLUSTERS)]
     found += [
         _rows(details.get("profiles", {}).get("clusters", []), _KINDS),
         _rows(details.get("functions", []), _FUNCTIONS),
@@ -252,6 +159,13 @@ def result_tables(record: Record) -> list[list[list[str]]]:
         lines = [["Cluster by class", *known["classes"]], *([one, *row] for one, row in counts)]
         found.append([[str(cell) for cell in line] for line in lines])
     return [rows for rows in found if len(rows) > 1]
+
+
+def variable_tables(details: dict[str, Any]) -> list[list[list[str]]]:
+    """The clinical variables that were tested, and apart from them the nuisance."""
+    tested = [row for row in details.get("enrichment", ()) if not row["skipped"]]
+    clinical = [row for row in tested if not row.get("nuisance")]
+    return [_rows(clinical, _ENRICHMENT), _rows(details.get("audit", []), _NUISANCE)]
 
 
 def _clusters(details: dict[str, Any]) -> list[dict[str, Any]]:
@@ -268,12 +182,21 @@ def _clusters(details: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _rows(rows: list[dict[str, Any]], columns: dict[str, tuple[str, str]]) -> list[list[str]]:
     present = {key: column for key, column in columns.items() if any(key in row for row in rows)}
-    body = [[shown(row.get(key), form) for key, (_, form) in present.items()] for row in rows]
+    body = [
+        [
+            shown(row.get(key), form, is_limit=form == "p" and row.get("pvalue_low") == 0)
+            for key, (_, form) in present.items()
+        ]
+        for row in rows
+    ]
     return [[header for header, _ in present.values()], *body]
 
 
 def all_tables(results: Results) -> dict[str, Table]:
-    made = (
-        build(results) for build in (leaderboard, mean_ranks, parity, times, trees, every_result)
+    builders = (
+        *(leaderboard.leaderboard, leaderboard.at_equal_k, leaderboard.controls),
+        *(leaderboard.mean_ranks, leaderboard.contrasts, leaderboard.nuisance),
+        *(leaderboard.searches, parity, times, trees, every_result),
     )
+    made = (build(results) for build in builders)
     return {table.name: table for table in made if not table.frame.empty}

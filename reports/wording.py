@@ -7,12 +7,14 @@ import pandas as pd
 
 SURVIVAL = "logrank_pvalue"
 MISSING = "–"
-FAILURES_COUNT = "A run without a score counts as the worst value in its method's median."
+FAILURES_COUNT = "A run without a score counts as the worst."
 
 
-def shown(value: Any, form: str = "") -> str:
+def shown(value: Any, form: str = "", *, is_limit: bool = False) -> str:
     if value is None or pd.isna(value):
         return MISSING
+    if is_limit and value < 1:
+        return f"≤ {shown(value, form)}"
     if isinstance(value, str):
         return "not reached" if form and value == "inf" else value
     if form == "yes":
@@ -33,7 +35,7 @@ def pvalue_of(scores: Mapping[str, Any]) -> str:
     value, low, high = (
         shown(scores.get(f"logrank_{end}"), "p") for end in ("pvalue", "low", "high")
     )
-    if scores.get("logrank_estimator") == "bound":
+    if scores.get("logrank_low") == 0:
         return f"p ≤ {value}"
     return f"p = {value} (95% interval {low} to {high})"
 

@@ -7,6 +7,8 @@ from click.testing import CliRunner
 
 import omiparity as op
 from omiparity.cli import main
+from omiparity.reports.headlines import headlines
+from omiparity.reports.leaderboard import leaderboard
 from omiparity.reports.page import write_report
 from omiparity.web.app import create_app, open_services
 from omiparity.web.limits import Limits
@@ -22,6 +24,9 @@ def test_results_of_format_version_1(tmp_path):
     assert list(results.parity["verdict"]) == ["equivalent"]
     write_report(results, folder / "report.html")
     assert "Kaplan–Meier curves" in (folder / "report.html").read_text(encoding="utf-8")
+    board = leaderboard(results).frame.iloc[0]
+    assert board[["Survival p", "Enriched variables"]].tolist() == [0.017343208024749226, 1]
+    assert "did not test" in dict(headlines(results))["Ranks"]
 
 
 def test_recordings_of_format_version_1():

@@ -58,14 +58,16 @@ def _print_json(results: "Results") -> None:
 
 
 def _print_summary(results: "Results") -> None:
-    from omiparity.reports import tables
+    from omiparity.reports import leaderboard, tables
     from omiparity.reports.headlines import headlines
 
-    board = tables.leaderboard(results)
-    if len(board.frame) > _MOST_ROWS and not tables.mean_ranks(results).frame.empty:
-        board = tables.mean_ranks(results)
-    brief = board.without("p from", "p to", "Runs", "Failed", "Best at")
-    for table in (brief, tables.parity(results).without("Reference was", "Required")):
+    board, controls = leaderboard.leaderboard(results), leaderboard.controls(results)
+    shown = [board.without("Runs", "Failed", "Row", "With nuisance")]
+    if len(board.frame) > _MOST_ROWS and not leaderboard.mean_ranks(results).frame.empty:
+        shown = [leaderboard.mean_ranks(results)]
+    elif len(board.frame) + len(controls.frame) <= _MOST_ROWS:
+        shown.append(controls.without("From", "With nuisance"))
+    for table in (*shown, tables.parity(results).without("Reference was", "Required")):
         if not table.frame.empty:
             print_table(table.headers, table.texts())
             click.echo()

@@ -25,7 +25,7 @@ _SCORES = {
     "classes": "ari",
     "data": "silhouette",
 }
-_SHOWN_IN_FULL = ("logrank_pvalue", "n_enriched")
+_SHOWN_IN_FULL = ("logrank_pvalue", "adjusted_pvalue", "n_enriched", "n_enriched_clinical")
 
 
 @click.command()
@@ -109,8 +109,9 @@ def _show(result: dict[str, Any]) -> None:
 
     if "logrank" in result:
         _show_survival(result["logrank"], result.get("cox", []))
-    if "enrichment" in result:
-        _show_enrichment(result)
+    if result.get("adjusted_pvalue") is not None:
+        _show_adjusted(result)
+    _show_variables(result)
     for score in all_scores():
         for column in score.shown_columns:
             if column.name not in _SHOWN_IN_FULL and result.get(column.name) is not None:
@@ -124,11 +125,12 @@ def _show(result: dict[str, Any]) -> None:
 def _show_survival(test: dict[str, Any], clusters: Any) -> None:
     low, high = test["interval"]
     found = f"p = {test['pvalue']:.2g} (95% interval {low:.2g} to {high:.2g})"
-    if test["estimator"] == "bound":
+    if low == 0:
         found = f"p ≤ {test['pvalue']:.2g}"
+    resamples = "permutations conditional on follow-up" if test["conditional"] else "permutations"
     tail = ", then a tail estimate" if test["estimator"] == "splitting" else ""
     click.echo(
-        f"Survival: {found} from {test['n_resamples']:,} permutations{tail}\n"
+        f"Survival: {found} from {test['n_resamples']:,} {resamples}{tail}\n"
         f"Log-rank χ² {test['statistic']:.2f} on {test['df']} df, asymptotic p "
         f"{test['pvalue_asymptotic']:.2g}; {test['n']} patients, {test['n_left_out']} left out\n"
     )
@@ -150,21 +152,33 @@ def _show_survival(test: dict[str, Any], clusters: Any) -> None:
     click.echo()
 
 
-def _show_enrichment(result: dict[str, Any]) -> None:
+def _show_adjusted(result: dict[str, Any]) -> None:
+    from omiparity.reports.wording import shown
+
+    with_clusters, without = (shown(result[key], ".3f") for key in ("cindex", "cindex_covariates"))
     click.echo(
-        f"Clinical variables: {result['n_enriched'] or 0} of {result['n_tested']} enriched; "
-        f"{result['clinical_left_out']} patients left out\n"
+        f"Survival given {result['covariates'].replace('; ', ', ')}: "
+        f"p {'≤' if result['adjusted_low'] == 0 else '='} {result['adjusted_pvalue']:.2g}\n"
+        f"Likelihood ratio {result['adjusted_statistic']:.2f}; cross-validated concordance "
+        f"{with_clusters} with the clusters and {without} without; {result['adjusted_n']} "
+        "patients\n"
     )
-    names = ("variable", "test", "n", "effect_size", "pvalue", "pvalue_adjusted")
-    print_table(
-        ["Variable", "Test", "Patients", "Effect size", "p", "Adjusted p", "Enriched"],
-        [
-            [*(row[name] for name in names), "yes" if row["enriched"] else "no"]
-            for row in result["enrichment"]
-            if not row["skipped"]
-        ],
-    )
-    for row in result["enrichment"]:
+
+
+def _show_variables(result: dict[str, Any]) -> None:
+    from omiparity.reports.tables import variable_tables
+
+    if "enrichment" in result:
+        n_nuisance = (result["n_enriched"] or 0) - (result["n_enriched_clinical"] or 0)
+        nuisance = f", {n_nuisance} of them nuisance" if n_nuisance else ""
+        click.echo(
+            f"Clinical variables: {result['n_enriched'] or 0} of {result['n_tested']} enriched"
+            f"{nuisance}; {result['clinical_left_out']} patients left out\n"
+        )
+    for headers, *rows in variable_tables(result):
+        if rows:
+            print_table(headers, rows)
+            click.echo()
+    for row in result.get("enrichment", ()):
         if row["skipped"]:
             click.echo(f"Skipped {row['variable']}: {row['skipped']}.")
-    click.echo()

@@ -15,8 +15,9 @@ from pydantic_core import from_json
 from omiparity.core.errors import InputError
 
 FORMAT = "omiparity-results"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ALL_VIEWS = "all"
+OWN_K, EQUAL_K = "own k", "equal k"  # the leaderboard's tracks
 STORED_DIMS = 10  # of an embedding
 
 _IDENTITY = ("dataset", "view", "method", "params", "k", "seed")
@@ -34,6 +35,18 @@ class Status(StrEnum):
     CRASHED = "crashed"
     TIME_LIMIT = "time-limit"
     MEMORY_LIMIT = "memory-limit"
+
+
+class NoLead(StrEnum):
+    """Why the best method is not said to lead. The last four are comparisons that it must win."""
+
+    NO_RIVAL = "no rival"
+    NO_TEST = "no test"
+    FEW_COHORTS = "few cohorts"
+    FRIEDMAN = "friedman"
+    RIVAL = "rival"
+    CONTROL = "control"
+    OWN_TEST = "own test"
 
 
 @dataclass(kw_only=True)
@@ -164,7 +177,7 @@ class Results:
     records : list of Record
         One for each task, in the study's order, which is that of `scores`.
     comparison : mapping of str to list of dict
-        The tables that compare methods: ranks, searches and agreement.
+        The tables that compare methods: ranks, leaders, controls and agreement.
     """
 
     folder: Path
@@ -203,8 +216,8 @@ class Results:
         return _with_whole_numbers(pd.DataFrame(rows, columns=[*_IDENTITY, *_PARITY], dtype=object))
 
     def table(self, name: str) -> pd.DataFrame:
-        """One of the `comparison` tables."""
-        return pd.DataFrame(self.comparison[name])
+        """One of the `comparison` tables. It is empty if an earlier release did not make it."""
+        return pd.DataFrame(self.comparison.get(name, []))
 
     def __repr__(self) -> str:
         failed = sum(record.failed for record in self.records)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,9 +29,8 @@ from omiparity.scores.resampling import (
 from omiparity.scores.variables import without_missing
 
 _MOST_TERMS = 50  # a resample costs the square of this
-_FOLDS, _REPEATS = 5, 10
+_FOLDS, N_REPEATS = 5, 10
 _MOST_REPEATED = 2000  # patients; above that, one split into folds is precise enough
-_ENOUGH_EXTREME = 100  # gives the p-value to about a fifth of itself
 # A likelihood ratio is at most about twice its score statistic, as for a cluster with no events.
 _SCORE_MARGIN = 3.0
 
@@ -72,6 +72,8 @@ def adjusted_survival(
     seed: int | None = 0,
     n_resamples: int | None = None,
     max_resamples: int = MAX_RESAMPLES,
+    min_extreme: int = 100,
+    n_repeats: int = N_REPEATS,
     strata: Any = None,
     horizon: float | None = None,
 ) -> AdjustedSurvival:
@@ -87,6 +89,26 @@ def adjusted_survival(
         As in :func:`logrank`. There is no tail estimate.
     covariates : DataFrame, Series, mapping of columns or array
         Numbers enter linearly, and text as a factor. Patients who lack one are left out.
+    min_extreme : int
+        Resampling goes on until this many were as extreme as the data. 100 gives the p-value to
+        about a fifth of itself.
+    n_repeats : int
+        Splits into five folds, for the concordance. Above 2,000 patients there is at most one.
+        With 0 the concordance is NaN.
+
+    Returns
+    -------
+    AdjustedSurvival
+
+    Raises
+    ------
+    InputError
+        If the inputs do not match, there is one cluster or no event, or the model has more than
+        50 terms.
+
+    References
+    ----------
+    R's ``survival::coxph`` with Efron's rule for ties, ``anova`` and ``concordance``.
 
     Examples
     --------
@@ -112,16 +134,17 @@ def adjusted_survival(
     x = _independent(np.hstack([known, np.eye(k)[pd.factorize(patients.codes)[0]]]), patients)
     n_known, df = known.shape[1], x.shape[1] - known.shape[1]
     observed = observed_risk_sets(patients, x)
-    null, without = fit_cox(observed, np.zeros(x.shape[1]), n_known)
-    statistic = max(2 * float(fit_cox(observed, null, x.shape[1])[1][0] - without[0]), 0.0)
+    null, without = fit_cox(observed, np.zeros(n_known))
+    statistic = max(2 * float(fit_cox(observed, _extended(null, x))[1][0] - without[0]), 0.0)
     found = count_extreme(
-        _null_draw(patients, x, null[0], n_known, statistic, seed),
+        _null_draw(patients, x, null[0], statistic, seed),
         statistic - 1e-7,  # the fits' own precision
-        size=n * (x.shape[1] + 1),
+        size=2 * n + x.shape[1] ** 2,
         limit=limit,
-        settled=_precise if n_resamples is None else None,
+        settled=partial(_precise, min_extreme) if n_resamples is None else None,
+        first_batch=10 * checked_count(min_extreme, "min_extreme"),
     )
-    folds = _folds(patients, seed)
+    folds = _folds(patients, n_repeats and checked_count(n_repeats, "n_repeats"), seed)
     cindex_covariates, cindex = _cross_validated(patients, x, n_known, folds)
     return AdjustedSurvival(
         **asdict(as_bound(found) if n_resamples is None else found),
@@ -191,12 +214,16 @@ def observed_risk_sets(
     ]
 
 
-def _null_draw(
-    patients: FollowUp, x: Floats, null: Floats, n_known: int, observed: float, seed: int
-) -> Draw:
+def _extended(coefficients: Floats, x: Floats) -> Floats:
+    """With zeros for the further terms of `x`."""
+    return np.pad(coefficients, ((0, 0), (0, x.shape[1] - coefficients.shape[1])))
+
+
+def _null_draw(patients: FollowUp, x: Floats, null: Floats, observed: float, seed: int) -> Draw:
     """Likelihood ratios under the covariates' model, exact only as to their side of `observed`."""
     strata = [Stratum.of(patients, one) for one in patients.strata]
-    risk = np.exp(np.clip(x @ null, -100, 100))
+    n_known = len(null)
+    risk = np.exp(np.clip(x[:, :n_known] @ null, -100, 100))
 
     def draw(first: int, count: int) -> Floats:
         rng = np.random.default_rng(int(key_of(seed, 4, first)))
@@ -204,44 +231,49 @@ def _null_draw(
             RiskSets.of(x[rows], *one.follow(one.deaths_at(risk[rows], rng, count), rng))
             for one, rows in zip(strata, patients.strata, strict=True)
         ]
-        _, gradient, information = derivatives(sets, np.tile(null, (count, 1)))
+        _, gradient, information = derivatives(sets, _extended(np.tile(null, (count, 1)), x))
         score = newton_step(gradient, information)[1]
         score -= newton_step(gradient[:, :n_known], information[:, :n_known, :n_known])[1]
         ratios, close = np.zeros(count), np.flatnonzero(_SCORE_MARGIN * score + 2 > observed)
         if len(close):
             sets = [one.take(close) for one in sets]
-            start, without = fit_cox(sets, null, n_known, lambda rows, _, gain: gain < 1e-8)
+            start, without = fit_cox(sets, null, lambda rows, _, gain: gain < 1e-8)
 
             def is_decided(rows: Ints, loglik: Floats, gain: Floats) -> Bools:
                 reached = 2 * (loglik - without[rows])
                 return (reached > observed) | (reached + _SCORE_MARGIN * gain < observed)
 
-            ratios[close] = 2 * (fit_cox(sets, start, x.shape[1], is_decided)[1] - without)
+            ratios[close] = 2 * (fit_cox(sets, _extended(start, x), is_decided)[1] - without)
         return ratios
 
     return draw
 
 
-def _precise(hits: int, total: int) -> bool:
-    return hits >= _ENOUGH_EXTREME and clear_of(0.05, hits, total)
+def _precise(min_extreme: int, hits: int, total: int) -> bool:
+    """Near 5% it takes up to twice as many."""
+    return hits >= 2 * min_extreme or (hits >= min_extreme and clear_of(0.05, hits, total))
 
 
-def _folds(patients: FollowUp, seed: int) -> Ints:
+def _folds(patients: FollowUp, n_repeats: int, seed: int) -> Ints:
     """Repeats × patients. Each fold gets its share of the deaths."""
     n, rng = len(patients.event), np.random.default_rng(int(key_of(seed, 5)))
-    order = rng.random((_REPEATS if n <= _MOST_REPEATED else 1, n)) + patients.event
+    order = (
+        rng.random((n_repeats if n <= _MOST_REPEATED else min(n_repeats, 1), n)) + patients.event
+    )
     return np.asarray(order.argsort(axis=1).argsort(axis=1) % _FOLDS)
 
 
 def _cross_validated(patients: FollowUp, x: Floats, n_known: int, folds: Ints) -> list[float]:
     """Concordance without and with the clusters. Pairs share a fold, and so their model."""
+    if not len(folds):
+        return [np.nan, np.nan]
     held_out = (folds[:, None, :] == np.arange(_FOLDS)[:, None]).reshape(-1, len(x))
     training = observed_risk_sets(patients, x, ~held_out)
     found = []
     for n_free in (n_known, x.shape[1]):
-        coefficients = fit_cox(training, np.zeros(x.shape[1]), n_free)[0]
+        coefficients = fit_cox(training, np.zeros(n_free))[0]
         # Not a matrix product, which may round equal rows differently and so break their tie.
-        predictors = (coefficients[:, None, :] * x).sum(axis=2)
+        predictors = (coefficients[:, None, :] * x[:, :n_free]).sum(axis=2)
         pairs = [
             concordant_pairs(*(v[one][rows[one]] for v in (patients.time, patients.event, values)))
             for rows, values in zip(held_out, predictors, strict=True)

@@ -58,7 +58,7 @@ def agreement(first: Any, second: Any) -> Agreement:
     table = cross_counts(rows, cols)
     return Agreement(
         ari=adjusted_rand(table),
-        nmi=_normalised_information(table),
+        nmi=normalised_information(table),
         table=pd.DataFrame(table, row_names, column_names),
         n=len(rows),
         n_left_out=n_left_out + len(known) - len(rows),
@@ -82,7 +82,7 @@ def adjusted_rand(table: Ints) -> float:
     return 2 * (both * total - first * second) / ((first + second) * total - 2 * first * second)
 
 
-def _normalised_information(table: Ints) -> float:
+def normalised_information(table: Ints) -> float:
     def entropy(counts: Ints) -> float:
         shares = counts[counts > 0] / counts.sum()
         return float(-shares @ np.log(shares))

@@ -1,14 +1,17 @@
 """Puts the inputs of a score side by side: by identifier, or else by position."""
 
 from collections.abc import Collection, Mapping
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from omiparity.core.arrays import Ints
+from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError, listing
 from omiparity.core.fit import Fit
+from omiparity.core.results import ALL_VIEWS
 
 
 def aligned(inputs: Mapping[str, Any], wide: Collection[str] = ()) -> tuple[dict[str, Any], int]:
@@ -60,6 +63,20 @@ def cluster_codes(labels: Any) -> tuple[Ints, list[Any]]:
     return codes.astype(np.int64), list(clusters.tolist())
 
 
+def samples_in(dataset: Dataset, view: str) -> "pd.Index[Any]":
+    """Those of one view, or of any view."""
+    names = dataset.views if view == ALL_VIEWS else [view]
+    first, *others = (dataset.views[name].index for name in names)
+    return first.append(others).unique()
+
+
+def partition_key(labels: Any) -> bytes:
+    """The same for labelings that group the same samples alike, whatever their names and order."""
+    known = _as_pandas(labels, "labels").dropna()
+    known = known.set_axis(known.index.astype(str)).sort_index()
+    return sha256(repr(known.index.tolist()).encode() + pd.factorize(known)[0].tobytes()).digest()
+
+
 def _is_indexed(value: Any) -> bool:
     if isinstance(value, Fit):
         return value.ids is not None
@@ -77,7 +94,9 @@ def _as_pandas(value: Any, name: str) -> Any:
     if isinstance(value, Fit):
         if value.labels is None:
             raise InputError(f"{value!r} has no labels to score.")
-        return pd.Series(value.labels, None if value.ids is None else pd.Index(value.ids))
+        labels = pd.Series(value.labels, None if value.ids is None else pd.Index(value.ids))
+        unassigned = labels == 0
+        return labels.astype("Int64").mask(unassigned) if unassigned.any() else labels
     if isinstance(value, pd.Series):
         return value
     if isinstance(value, pd.DataFrame) and value.shape[1] == 1:

@@ -1,15 +1,20 @@
 """Pearson's χ² and Kruskal–Wallis: R's statistics, and their permutation distributions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import exp, sqrt
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from omiparity.core.arrays import Floats, Ints
 from omiparity.core.compiled import compiled_without_allocation, inlined
+from omiparity.scores.agreements import cross_counts
+from omiparity.scores.bootstrap import contingency_tables, pearson_statistics
 from omiparity.scores.hypergeometric import log_factorials
 from omiparity.scores.resampling import STEP, Codes, Draw, scrambled, shuffled
+
+_PILOT = 500  # permutations
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,49 @@ def kruskal_wallis(values: Floats, codes: Ints, key: np.uint64) -> Association:
         observed=observed,
         draw=lambda first, count: statistics(shuffled(labels, bounds, key, first, count)),
         size=n,
+    )
+
+
+def scale_or_code(values: Floats, codes: Ints, key: np.uint64) -> Association:
+    """For a few whole numbers, which may be ordered or be names: the stronger of both tests.
+
+    The permutations repeat that choice, so the p-value allows for it.
+    """
+    as_scale, n = kruskal_wallis(values, codes, key), len(values)
+    levels, labels = np.unique(values, return_inverse=True)[1], pd.factorize(codes)[0]
+    as_code = chi_squared(cross_counts(labels, levels), key)
+    ties, sizes = np.bincount(levels), np.bincount(labels)
+    ranks = np.cumsum(ties) - (ties - 1) / 2 - (n + 1) / 2
+    weights = (n - 1) / (ties @ ranks**2) / sizes
+
+    def statistics(labelings: Ints) -> Floats:
+        tables = contingency_tables(labelings, levels, (len(sizes), len(ties)))
+        return np.array(
+            [((tables * ranks).sum(axis=2) ** 2 * weights).sum(axis=1), pearson_statistics(tables)]
+        )
+
+    def permuted(key: np.uint64, first: int, count: int) -> Floats:
+        labelings = shuffled(labels.astype(np.int32), np.array([0, n]), key, first, count)
+        return statistics(labelings.astype(np.int64))
+
+    # A sparse table's χ² has a long tail. Satterthwaite's scaling puts the two on equal terms.
+    pilot = permuted(~key, 0, _PILOT)
+    mean = np.maximum(pilot.mean(axis=1, keepdims=True), 1e-6)
+    scale = np.maximum(pilot.var(axis=1, keepdims=True), 1e-6) / (2 * mean)
+
+    def evidence(found: Floats) -> Floats:
+        return -np.log(np.maximum(scipy.special.chdtrc(mean / scale, found / scale), 1e-300))  # type: ignore[no-any-return]
+
+    observed = evidence(statistics(labels[None]))[:, 0]
+    stronger = as_code if observed[1] > observed[0] else as_scale
+    return replace(
+        as_scale,
+        test="Kruskal-Wallis or chi-squared",
+        effect=stronger.effect,
+        effect_size=stronger.effect_size,
+        observed=float(observed.max()),
+        draw=lambda first, count: evidence(permuted(key, first, count)).max(axis=0),
+        size=max(n, len(ties) * len(sizes)),
     )
 
 

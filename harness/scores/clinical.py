@@ -15,7 +15,7 @@ from omiparity.core.arrays import Floats
 from omiparity.core.errors import InputError, RefusalError, listing, unknown_name
 from omiparity.scores.agreements import cross_counts
 from omiparity.scores.alignment import aligned, cluster_codes
-from omiparity.scores.association import Association, chi_squared, kruskal_wallis
+from omiparity.scores.association import Association, chi_squared, kruskal_wallis, scale_or_code
 from omiparity.scores.resampling import (
     MAX_RESAMPLES,
     checked_count,
@@ -24,7 +24,7 @@ from omiparity.scores.resampling import (
     key_of,
     seed_or_drawn,
 )
-from omiparity.scores.variables import testable
+from omiparity.scores.variables import may_be_codes, testable
 
 CORRECTIONS = ("bonferroni", "bh")
 _COLUMNS = {
@@ -61,6 +61,7 @@ def enrichment(
     """Test each clinical variable against the clusters, by permutation.
 
     Numbers get the Kruskal–Wallis test. Text, true/false and categoricals get Pearson's χ².
+    A few whole numbers may be a scale or a code, and get both in one test.
 
     Parameters
     ----------
@@ -184,7 +185,8 @@ def _association(values: "pd.Series[Any]", clusters: Any, key: np.uint64) -> Ass
     if len(present) < 2:
         raise RefusalError("it is known in only one cluster")
     if values.dtype.kind == "f":
-        return kruskal_wallis(values.to_numpy(), codes, key)
+        test = scale_or_code if may_be_codes(values) else kruskal_wallis
+        return test(values.to_numpy(), codes, key)
     return chi_squared(cross_counts(codes, cluster_codes(values)[0]), key)
 
 

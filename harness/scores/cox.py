@@ -4,11 +4,13 @@ A resampling test fits thousands of models with one design, which lifelines woul
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from math import log
 
 import numpy as np
 
 from omiparity.core.arrays import Bools, Floats, Ints
+from omiparity.core.compiled import compiled_without_allocation, in_any_order
 
 _MOST_STEPS = 60
 _CONVERGED = 1e-10  # the gain in twice the log-likelihood that a further step promises
@@ -17,64 +19,116 @@ _RIDGE = 1e-11  # leaves a coefficient that the data do not determine where it i
 
 @dataclass(frozen=True)
 class RiskSets:
-    """One stratum in each of several data sets, from the last time to the first.
+    """One stratum in each of several data sets. All but `x` are data sets × patients.
 
-    A death's risk set is the first `after` patients. Those from `before` on die with it, and
-    Efron's rule counts `share` of them.
+    `order` runs from the last time to the first, and `key` is the same for those who die together.
     """
 
-    x: Floats  # data sets × patients × terms
+    x: Floats  # terms × patients
     event: Bools
-    present: Bools
-    before: Ints
-    after: Ints
-    share: Floats
+    present: Bools | None
+    key: Ints
+    order: Ints
 
     @classmethod
     def of(cls, x: Floats, slot: Ints, event: Bools, present: Bools | None = None) -> "RiskSets":
-        """`slot` holds times as ranks from 0, data sets × patients. Only the `present` count."""
-        present = np.ones(slot.shape, bool) if present is None else present
-        key = 2 * (slot.max() - slot) + (event & present)
+        """`x` is patients × terms, and `slot` holds times as ranks. Only the `present` count."""
+        event = event if present is None else event & present
+        key = np.ascontiguousarray(2 * (slot.max() - slot) + event, np.int64)
         order = np.argsort(key.astype(np.min_scalar_type(key.max())), axis=1, kind="stable")
-        key, n = np.take_along_axis(key, order, axis=1), slot.shape[1]
-        index = np.arange(n)
-        starts = np.where(np.diff(key, prepend=-1) != 0, index, 0)
-        ends = np.where(np.diff(key, append=-1) != 0, index + 1, n)
-        before = np.maximum.accumulate(starts, axis=1)
-        after = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
-        share = (index + 1 - before) / (after - before)
-        present = np.take_along_axis(present, order, axis=1)
-        return cls(x.take(order, axis=0), key % 2 == 1, present, before, after, share)
+        return cls(np.ascontiguousarray(x.T), event, present, key, order)
 
     def take(self, rows: Ints) -> "RiskSets":
-        return RiskSets(*(getattr(self, one.name)[rows] for one in fields(self)))
+        present = None if self.present is None else self.present[rows]
+        return RiskSets(self.x, self.event[rows], present, self.key[rows], self.order[rows])
 
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-        """The log partial likelihood, its gradient and the information of each data set."""
-        count, n, n_terms = self.x.shape
-        predictor = (self.x @ coefficients[:, :, None])[:, :, 0]
+        """The log partial likelihood, its gradient and the information, for the first terms."""
+        count, n_terms = coefficients.shape
+        x = self.x[:n_terms]
+        predictor = coefficients @ x
         predictor -= predictor.max(axis=1, keepdims=True)
-        risk = np.exp(np.maximum(predictor, -300)) * self.present
-        weighted = risk[:, :, None] * self.x
-        totals, moments = np.zeros((count, n + 1)), np.zeros((count, n + 1, n_terms))
-        np.cumsum(risk, axis=1, out=totals[:, 1:])
-        np.cumsum(weighted, axis=1, out=moments[:, 1:])
-        offsets = (n + 1) * np.arange(count)[:, None]
-        before, after = self.before + offsets, self.after + offsets
-        at_risk = (1 - self.share) * totals.take(before) + self.share * totals.take(after)
-        at_risk[~self.event] = 1
-        tied = self.event * self.share / at_risk
-        untied = self.event / at_risk - tied
-        steps = np.bincount(before.ravel(), untied.ravel(), totals.size)
-        steps += np.bincount(after.ravel(), tied.ravel(), totals.size)
-        hazard = np.cumsum(steps.reshape(totals.shape)[:, :0:-1], axis=1)[:, ::-1]
-        flat = moments.reshape(totals.size, n_terms)
-        means = untied[:, :, None] * flat.take(before, axis=0)
-        means += tied[:, :, None] * flat.take(after, axis=0)
-        loglik = (self.event * predictor - np.log(at_risk)).sum(axis=1)
-        gradient = ((self.event - risk * hazard)[:, None, :] @ self.x)[:, 0]
-        information = (hazard[:, :, None] * weighted).transpose(0, 2, 1) @ self.x
-        return loglik, gradient, information - means.transpose(0, 2, 1) @ means
+        risk = np.exp(np.maximum(predictor, -300))
+        if self.present is not None:
+            risk *= self.present
+        expected, logs = np.zeros(risk.shape), np.zeros(count)
+        information = np.zeros((count, n_terms, n_terms))
+        scratch = np.empty((3, max(x.shape)))
+        _efron(x, self.key, self.order, risk, scratch, expected, logs, information)
+        loglik = np.einsum("ij,ij->i", predictor, self.event) - logs
+        return loglik, (self.event - expected) @ x.T, information
+
+
+@compiled_without_allocation
+def _efron(
+    x: Floats,
+    keys: Ints,
+    orders: Ints,
+    risks: Floats,
+    scratch: Floats,
+    expected: Floats,
+    logs: Floats,
+    information: Floats,
+) -> None:
+    """Fill in patients' `expected` deaths, the sum of the risk sets' `logs` and `information`."""
+    n_terms, n = x.shape
+    moments, dying_moments, hazards = scratch[0], scratch[1], scratch[2]
+    for row in range(len(keys)):
+        key, order, risk, matrix = keys[row], orders[row], risks[row], information[row]
+        total, first = 0.0, 0
+        for a in range(n_terms):
+            moments[a] = 0.0
+        while first < n:
+            patient, stop = order[first], first + 1
+            hazards[first] = 0.0
+            if key[patient] % 2 == 0:
+                total += risk[patient]
+                for a in range(n_terms):
+                    moments[a] += risk[patient] * x[a, patient]
+                first = stop
+                continue
+            while stop < n and key[order[stop]] == key[patient]:
+                hazards[stop] = 0.0
+                stop += 1
+            # Those who die together enter the risk set in equal parts, one for each death.
+            dying, own_hazard, n_dying = 0.0, 0.0, stop - first
+            for a in range(n_terms):
+                dying_moments[a] = 0.0
+            for index in range(first, stop):
+                part = risk[order[index]] / n_dying
+                dying += part
+                for a in range(n_terms):
+                    dying_moments[a] += part * x[a, order[index]]
+            for death in range(n_dying):
+                total += dying
+                inverse = 1 / total
+                logs[row] += log(total)
+                hazards[first] += inverse
+                own_hazard += inverse * (death + 1) / n_dying
+                for a in range(n_terms):
+                    moments[a] += dying_moments[a]
+                    for b in range(a + 1):
+                        matrix[a, b] -= (moments[a] * inverse) * (moments[b] * inverse)
+            for index in range(first, stop):
+                expected[row, order[index]] = own_hazard
+            first = stop
+        earlier = 0.0
+        for index in range(n - 1, -1, -1):
+            patient = order[index]
+            expected[row, patient] = risk[patient] * (expected[row, patient] + earlier)
+            earlier += hazards[index]
+        for a in range(n_terms):
+            for b in range(a + 1):
+                matrix[a, b] += _weighted_product(expected[row], x[a], x[b])
+                matrix[b, a] = matrix[a, b]
+
+
+@in_any_order
+def _weighted_product(weights: Floats, first: Floats, second: Floats) -> float:
+    total = 0.0
+    for index in range(len(weights)):
+        total += weights[index] * first[index] * second[index]
+    return total
 
 
 def derivatives(strata: list[RiskSets], coefficients: Floats) -> tuple[Floats, Floats, Floats]:
@@ -94,27 +148,26 @@ def newton_step(gradient: Floats, information: Floats) -> tuple[Floats, Floats]:
 def fit_cox(
     strata: list[RiskSets],
     start: Floats,
-    n_free: int,
     is_enough: Callable[[Ints, Floats, Floats], Bools] | None = None,
 ) -> tuple[Floats, Floats]:
-    """The coefficients and log-likelihood of each data set. Only the first `n_free` terms move.
+    """The coefficients and log-likelihood of each data set, for as many terms as `start` has.
 
     A coefficient with no finite estimate grows until the likelihood stops rising. A fit also ends
     where ``is_enough(data sets, log-likelihoods, promised gains)``.
     """
-    count = len(strata[0].x)
+    count = len(strata[0].key)
     coefficients = np.array(np.broadcast_to(start, (count, start.shape[-1])))
     loglik, steps = np.full(count, -np.inf), np.zeros(coefficients.shape)
     rows = np.arange(count)
     for _ in range(_MOST_STEPS):
         trial = coefficients[rows] + steps[rows]
         reached, gradient, information = derivatives(strata, trial)
-        step, gain = newton_step(gradient[:, :n_free], information[:, :n_free, :n_free])
+        step, gain = newton_step(gradient, information)
         rose = reached >= loglik[rows] - _CONVERGED
         coefficients[rows[rose]], loglik[rows[rose]] = trial[rose], reached[rose]
         # A tiny cluster's first step can overshoot by hundreds.
         longest = np.abs(step).max(axis=1, initial=5.0, keepdims=True)
-        steps[rows[rose], :n_free] = (5 * step / longest)[rose]
+        steps[rows[rose]] = (5 * step / longest)[rose]
         steps[rows[~rose]] /= 2
         done = gain < _CONVERGED
         if is_enough is not None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from omiparity.adapters.method import Method
 from omiparity.adapters.problem import Problem
+from omiparity.core.arrays import Floats
 from omiparity.core.dataset import Dataset
 from omiparity.core.fit import Fit
 from omiparity.scores.settings import ScoreSettings
@@ -22,24 +23,28 @@ class Run:
     Attributes
     ----------
     labels : Series
-        Clusters by identifier. Empty if the method gave none.
+        Clusters by identifier, without the `n_unassigned` samples. Empty if the method gave none.
     method, params, fit
         What made the labels, unless they were made elsewhere.
     problem : callable or None
         Gives the method's input.
     data : callable or None
         Gives the clustered observations, or their distances.
+    shown_only : bool
+        Whether only the columns that a leaderboard shows are needed.
     """
 
     labels: "pd.Series[Any]"
     dataset: Dataset
     settings: ScoreSettings
     seed: int
+    n_unassigned: int = 0
     method: Method | None = None
     params: dict[str, Any] = field(default_factory=dict)
     fit: Fit | None = None
     problem: Callable[[], Problem] | None = None
     data: Callable[[], Any] | None = None
+    shown_only: bool = False
 
     @property
     def is_supervised(self) -> bool:
@@ -48,6 +53,28 @@ class Run:
     @property
     def is_clustering(self) -> bool:
         return not (self.labels.empty or self.is_supervised)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Clusterings:
+    """Clusterings of the same patients, to be scored on the same resamples.
+
+    Attributes
+    ----------
+    codes : DataFrame
+        Patients × clusterings, with clusters numbered from 0.
+    details : list of dict
+        What was stored with each.
+    data : callable
+        As in :class:`Run`.
+    """
+
+    codes: pd.DataFrame
+    details: list[dict[str, Any]]
+    dataset: Dataset
+    settings: ScoreSettings
+    seed: int
+    data: Callable[[], Any]
 
 
 @dataclass(frozen=True)
@@ -82,12 +109,26 @@ class Column:
         With a direction, methods are ranked on it.
     form : str
         A format specification, or ``"p"`` for a p-value.
+    low : str or None
+        The column with the low end of a p-value's interval. Where that is 0, no resample was as
+        extreme as the data, and the p-value is an upper limit.
+    resampled : callable or None
+        The paired test of a lead. It gives clusterings × (1 + resamples) of a measure that is
+        higher for the better, the first as observed. Without it, only many cohorts show a lead.
+    confirmed_by : tuple of str
+        P-value columns that must be significant too, for a lead.
+    favours_tiny_clusters : bool
+        If so, a clustering with a tiny cluster ranks last.
     """
 
     name: str
     title: str
     better: Literal["higher", "lower"] | None = None
     form: str = ".3f"
+    low: str | None = None
+    resampled: Callable[[Clusterings], Floats] | None = None
+    confirmed_by: tuple[str, ...] = ()
+    favours_tiny_clusters: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,6 @@ Codes = NDArray[np.int32]
 Draw = Callable[[int, int], Floats]
 
 MAX_RESAMPLES = 100_000
-_FIRST_BATCH = 1000
 _BLOCK_VALUES = 2**17  # a block of shuffled labels stays in cache
 _ROUNDING = 1e-10
 
@@ -91,6 +90,7 @@ def count_extreme(
     size: int,
     limit: int,
     settled: Callable[[int, int], bool] | None,
+    first_batch: int = 1000,
 ) -> PValue:
     """Resample in doubling batches until ``settled(hits, total)``, or `limit` times.
 
@@ -105,7 +105,7 @@ def count_extreme(
 
     hits = total = 0
     while total < limit:
-        stop = limit if settled is None else min(max(2 * total, _FIRST_BATCH), limit)
+        stop = limit if settled is None else min(max(2 * total, first_batch), limit)
         stride = block * n_threads()
         shares = [range(first, stop, stride) for first in range(total, stop, block)[: n_threads()]]
         hits += sum(threaded_map(count, shares, work=(stop - total) * size * 4))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from omiparity.core.arrays import Floats
 from omiparity.core.compiled import threaded_map
 from omiparity.core.errors import InputError, RefusalError
+from omiparity.scores.alignment import partition_key
 from omiparity.scores.followup import FollowUp, follow_up
 from omiparity.scores.resampling import (
     Codes,
@@ -39,7 +40,7 @@ class BestOfSearch:
     best
         The name of the labeling with the smallest p-value, which is `pvalue_uncorrected`.
     correction : str
-        ``"min-p"``, ``"bonferroni"``, or ``"none"`` for a single labeling.
+        ``"min-p"``, ``"bonferroni"``, or ``"none"`` for a single partition.
     n_failed : int
         Labelings that could not be tested. Each costs as much as an average one.
     """
@@ -67,7 +68,8 @@ def best_of_search(
 
     All labelings see the same 20,000 permutations (Westfall and Young's min-p), so those that
     resemble each other cost little. Bonferroni's upper bound stands in where that cannot be
-    done: below 0.001, for the conditional test, and for labelings of different patients.
+    done: below 0.001, for the conditional test, and for labelings of different patients. It counts
+    distinct partitions, so settings that give the same clusters cost nothing.
 
     Parameters
     ----------
@@ -97,9 +99,14 @@ def best_of_search(
     best = min(tested, key=lambda name: found[name][0])
     single = np.array(found[best])
     single[1:] = np.min([found[name][1:] for name in tested], axis=0)
-    corrected, correction = single * len(tested), "bonferroni" if len(labelings) > 1 else "none"
+    # A labeling that is known by its p-value alone is taken to be like no other.
+    partitions = {
+        (name,) if labelings[name] is None else partition_key(labelings[name]) for name in tested
+    }
+    is_search = len(partitions) > 1 or len(tested) < len(labelings)
+    corrected, correction = single * len(partitions), "bonferroni" if is_search else "none"
     countable = single[0] * N_SHARED >= FEWEST_EXTREME and not options.get("conditional")
-    if len(tested) > 1 and countable and all(labelings[name] is not None for name in tested):
+    if len(partitions) > 1 and countable and all(labelings[name] is not None for name in tested):
         strata, horizon = options.get("strata"), options.get("horizon")
         cohorts = _in_one_order(time, event, [labelings[name] for name in tested], strata, horizon)
         if cohorts:

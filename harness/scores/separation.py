@@ -10,9 +10,8 @@ from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.numerics.silhouette import silhouette_widths
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.core.errors import InputError, RefusalError
-from omiparity.core.fit import Fit
 from omiparity.core.precomputed import Distances
-from omiparity.scores.alignment import aligned
+from omiparity.scores.alignment import aligned, cluster_codes
 
 _LARGEST_SILHOUETTE = 12_000  # rows; their distances take 0.6 GB
 
@@ -45,16 +44,19 @@ def silhouette(x: Any, labels: Any, *, metric: str = "euclidean") -> "pd.Series[
     data = problem.x
     if not isinstance(data, np.ndarray | Distances):
         raise InputError("Silhouette widths need observations or distances, not a kernel.")
-    places = Fit(labels=np.arange(len(data)), ids=problem.ids)
-    columns, _ = aligned({"labels": labels, "the data": places})
+    every_row = np.arange(len(data))
+    row_numbers = every_row if problem.ids is None else pd.Series(every_row, pd.Index(problem.ids))
+    columns, _ = aligned({"labels": labels, "the data": row_numbers})
     known = columns["labels"].dropna()
     if not 1 < known.nunique() < len(known):
         raise RefusalError("There is only one cluster, or every row is alone in one.")
     rows = columns["the data"][known.index].to_numpy()
     if isinstance(data, np.ndarray):
         data = Distances(dist(data[rows], metric))
-    elif not np.array_equal(rows, places.labels):  # type: ignore[arg-type]
+    elif not np.array_equal(rows, every_row):
         data = data.subset(rows)
     return pd.Series(
-        silhouette_widths(data.condensed, known.to_numpy()), known.index, name="silhouette"
+        silhouette_widths(data.condensed, cluster_codes(known)[0] + 1),
+        known.index,
+        name="silhouette",
     )

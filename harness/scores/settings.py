@@ -30,6 +30,10 @@ class ScoreSettings(Settings):
         The clinical variable that stratifies the log-rank test.
     cox : bool
         Whether to add each cluster's median survival and hazard ratio, which take longer.
+    covariates : tuple of str or None
+        The clinical columns of :func:`adjusted_survival`. By default, age and sex.
+    nuisance : tuple of str
+        Clinical columns to audit as nuisance, beside those recognised by name.
     correction, alpha, variables
         As in :func:`enrichment`.
     n_subsamples, fraction, over
@@ -48,10 +52,12 @@ class ScoreSettings(Settings):
     max_resamples: int = Field(default=MAX_RESAMPLES, ge=1, strict=True)
     tail: bool = True
     horizon: float | None = Field(default=None, gt=0)
-    conditional: bool = False
+    conditional: bool | None = None
     rho: float = 0.0
     strata: str | None = None
     cox: bool = False
+    covariates: OneOrMore[str] | None = None
+    nuisance: OneOrMore[str] = ()
     correction: Literal["bonferroni", "bh"] = "bonferroni"
     alpha: float = Field(default=0.05, ge=1e-6, lt=1)
     variables: OneOrMore[str] | None = None
@@ -92,8 +98,10 @@ class ScoreSettings(Settings):
         if dataset.survival is not None:
             self.survival_options(dataset)
         if dataset.clinical is not None:
-            for name in self.variables or ():
+            for name in (*(self.variables or ()), *self.nuisance):
                 _variable(dataset, name)
+        for name in self.covariates or () if dataset.survival is not None else ():
+            _variable(dataset, name)
         if self.files:
             annotations = self.read_annotations()
             for name, view in dataset.views.items():

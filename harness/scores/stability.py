@@ -47,17 +47,20 @@ class Stability:
         averaged over refits. It scores 0 where it has fewer than two members.
     jaccard_clusterboot : Series
         The same without that rule, as ``fpc::clusterboot`` gives it.
+    by_refit : ndarray of shape (n_subsamples,)
+        The mean of the clusters' Jaccard indices in each refit.
     ari : float
         The mean adjusted Rand index between the full fit and a refit.
     n_failed : int
         Refits that the method refused. They score 0, and `warnings` has the reasons.
     refits : ndarray of shape (n_subsamples, n_rows)
-        Each refit's clusters from 0, and −1 for a row that it did not hold.
+        Each refit's clusters from 0, and −1 for a row that it did not hold or assign.
     """
 
     mean: float
     jaccard: "pd.Series[float]"
     jaccard_clusterboot: "pd.Series[float]"
+    by_refit: Floats = field(repr=False)
     ari: float
     over: str
     n_subsamples: int
@@ -171,12 +174,14 @@ def stability(
         except RefusalError as refusal:
             failures.append(f"A refit failed: {refusal}")
             continue
-        table = cross_counts(full[rows], refits[index, rows])
-        sizes = table.sum(axis=1)
-        best = (table / (sizes[:, None] + table.sum(axis=0) - table)).max(axis=1)
+        # Row 0 and column 0 are the unassigned. One that a refit drops is lost to its cluster.
+        counts = cross_counts(full[rows] + 1, refits[index, rows] + 1)[1:]
+        sizes, table = counts.sum(axis=1), counts[:, 1:]
+        union = np.maximum(sizes[:, None] + table.sum(axis=0) - table, 1)
+        best = (table / union).max(axis=1, initial=0)
         plain_jaccard[index, : len(best)] = best
         jaccard[index, : len(best)] = best * (sizes >= 2)
-        ari[index] = adjusted_rand(table)
+        ari[index] = adjusted_rand(table) if table.any() else 0.0
     if len(failures) == n_subsamples:
         raise RefusalError(f"None of {n_subsamples} refits succeeded. {failures[0]}")
     names = pd.Index(clusters, name="cluster")
@@ -184,6 +189,7 @@ def stability(
         mean=float(jaccard.mean()),
         jaccard=pd.Series(jaccard.mean(axis=0), names),
         jaccard_clusterboot=pd.Series(plain_jaccard.mean(axis=0), names),
+        by_refit=jaccard.mean(axis=1),
         ari=float(ari.mean()),
         over=over,
         n_subsamples=n_subsamples,
@@ -200,10 +206,8 @@ def _clusters_of(fit: Fit, problem: Problem) -> tuple[Ints, list[Any]]:
         raise InputError(f"{fit!r} has no labels, so it has no stability. Is k missing?")
     if len(fit.labels) != len(problem.x) or fit.ids not in (None, problem.ids):
         raise InputError(f"{fit!r} is not of these {len(problem.x)} rows, in this order.")
-    codes, clusters = cluster_codes(np.asarray(fit.labels))
-    if (codes < 0).any():
-        raise RefusalError(f"Row {problem.row_name(int(codes.argmin()))} has no label.")
-    return codes, clusters
+    labels = pd.Series(fit.labels, dtype=object)
+    return cluster_codes(labels.mask(labels == 0))
 
 
 def _with_distances(

@@ -46,6 +46,8 @@ def score_run(run: Run, *, refits: bool = False, note_absent: bool = True) -> La
     for score in all_scores():
         if score.refits != refits or not score.applies(run):
             continue
+        if run.shown_only and not score.shown_columns:
+            continue
         try:
             found = score.compute(run)
         except InputError as error:
@@ -76,6 +78,7 @@ def described_columns(scores: pd.DataFrame, settings: ScoreSettings) -> Iterator
                     "title": column.title,
                     "form": column.form,
                     "better": column.better,
+                    "low": column.low,
                     "wording": wording,
                 }
                 wording = ""

@@ -18,6 +18,7 @@ from omiparity.scores.resampling import (
     Codes,
     Draw,
     PValue,
+    as_bound,
     binomial_interval,
     checked_count,
     clear_of,
@@ -30,7 +31,9 @@ from omiparity.scores.risk import Risk, risk_of
 from omiparity.scores.tail import estimate_tail
 
 FEWEST_EXTREME = 20  # a count below this is not good to a factor of 1.6
-_MOST_CLUSTERS = 200  # a permutation costs the cube of this
+_FEW_DEATHS = 20  # expected in a cluster; with more, its follow-up hardly matters to the statistic
+_BRIEF_LEVEL = 0.02
+MOST_CLUSTERS = 200  # a permutation costs the cube of this
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,6 +48,8 @@ class LogRank(PValue):
         The labels, sorted.
     sizes, observed, expected : ndarray
         Patients and (weighted) deaths in each cluster, summed over strata.
+    conditional : bool
+        Whether the p-value is that of Heinze's test.
     n, n_left_out : int
         Patients tested, and labelled rows with no complete record.
     """
@@ -56,6 +61,7 @@ class LogRank(PValue):
     sizes: Ints
     observed: Floats
     expected: Floats
+    conditional: bool
     n: int
     n_left_out: int
     seed: int
@@ -74,7 +80,7 @@ def logrank(
     strata: Any = None,
     rho: float = 0.0,
     horizon: float | None = None,
-    conditional: bool = False,
+    conditional: bool | None = None,
 ) -> LogRank:
     """Test whether clusters differ in survival.
 
@@ -98,9 +104,10 @@ def logrank(
         ``survdiff``'s weight: 0 is the log-rank test, and 1 is Peto and Peto's.
     horizon : float, optional
         Follow-up ends here, in the units of `time`.
-    conditional : bool
-        Use Heinze's test, which allows for follow-up that differs between clusters. It has no
-        tail estimate.
+    conditional : bool, optional
+        Whether to use Heinze's test, which allows for follow-up that differs between clusters,
+        and has no tail estimate. By default it is used where a cluster with few expected deaths
+        was followed more briefly than the rest, since permuting labels then rejects too often.
 
     Examples
     --------
@@ -114,6 +121,8 @@ def logrank(
     limit = limit if adaptive else checked_count(n_resamples, "n_resamples")
     patients = follow_up(time, event, labels, strata, horizon)
     risk, codes, observed, df = observed_test(patients, rho)
+    if conditional is None:
+        conditional = _has_briefly_followed_cluster(patients, risk if rho == 0 else None)
     if conditional:
         draw = conditional_draw(patients, codes, rho, seed)
     else:
@@ -123,8 +132,8 @@ def logrank(
     )
     if adaptive and found.n_extreme < FEWEST_EXTREME and tail and not conditional:
         found = estimate_tail(risk, codes, observed, seed, found)
-    elif adaptive and not found.n_extreme:
-        found = replace(found, pvalue=found.interval[1], estimator="bound")
+    elif adaptive:
+        found = as_bound(found)
     return LogRank(
         **asdict(found),
         statistic=observed,
@@ -134,6 +143,7 @@ def logrank(
         sizes=np.bincount(patients.codes),
         observed=np.bincount(patients.codes, risk.observed[0]).astype(float),
         expected=np.bincount(patients.codes, risk.expected[0]).astype(float),
+        conditional=conditional,
         n=len(codes),
         n_left_out=patients.n_left_out,
         seed=seed,
@@ -150,8 +160,8 @@ def observed_test(patients: FollowUp, rho: float) -> tuple[Risk, Codes, float, i
         raise RefusalError(f"There is only one cluster among the {n} patients with survival data.")
     if k == n:
         raise RefusalError("Every patient is alone in a cluster, so all permutations are alike.")
-    if k > _MOST_CLUSTERS:
-        raise RefusalError(f"The log-rank test takes at most {_MOST_CLUSTERS} clusters, not {k}.")
+    if k > MOST_CLUSTERS:
+        raise RefusalError(f"The log-rank test takes at most {MOST_CLUSTERS} clusters, not {k}.")
     if not patients.event.any():
         raise RefusalError("There are no events: every patient is censored.")
     risk = risk_of(patients, float(rho))
@@ -167,6 +177,19 @@ def observed_test(patients: FollowUp, rho: float) -> tuple[Risk, Codes, float, i
             "clusters never share a stratum with the others."
         )
     return risk, codes, float(observed), df
+
+
+def _has_briefly_followed_cluster(patients: FollowUp, unweighted: Risk | None) -> bool:
+    """Whether a cluster with few expected deaths has too many censorings for its time at risk."""
+    deaths = np.bincount(patients.codes, (unweighted or risk_of(patients, 0.0)).expected[0])
+    if deaths.min() >= _FEW_DEATHS:
+        return False
+    censoring = risk_of(replace(patients, event=~patients.event), 0.0)
+    observed = np.bincount(patients.codes, censoring.observed[0])
+    expected = np.bincount(patients.codes, censoring.expected[0])
+    tested = (deaths < _FEW_DEATHS) & (observed > 0)
+    poisson_tail = scipy.special.gammainc(observed[tested], expected[tested])
+    return bool((poisson_tail < _BRIEF_LEVEL).any())
 
 
 def _permutation_draw(risk: Risk, codes: Codes, seed: int) -> Draw:

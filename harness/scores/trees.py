@@ -50,12 +50,12 @@ def cophenetic_correlation(first: Fit, second: Fit) -> float:
 def _leaves(tree: Fit) -> Fit:
     if not isinstance(tree, Fit) or not {"merge", "height"} <= tree.values.keys():
         raise InputError(f"{tree!r} is not a tree: a fit with merge and height.")
-    return Fit(labels=np.arange(len(tree.values["merge"]) + 1), ids=tree.ids)
+    return Fit(labels=1 + np.arange(len(tree.values["merge"]) + 1), ids=tree.ids)
 
 
 def _drawn(tree: Fit, rows: Ints) -> _Drawn:
-    """Of the leaves `rows` alone. Nodes are numbered as in R, so leaves count from a list's end."""
-    merge, leaves = np.asarray(tree.values["merge"], np.int64), -1 - np.asarray(rows)
+    """Of the leaves `rows` alone, from 1. As in R, leaves are negative: from a list's end."""
+    merge, leaves = np.asarray(tree.values["merge"], np.int64), -np.asarray(rows)
     steps = list(enumerate(merge.tolist(), start=1))
     sizes, starts = np.zeros((2, 2 * len(merge) + 2), np.int64)
     sizes[leaves] = 1

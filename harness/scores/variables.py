@@ -20,7 +20,7 @@ _NOT_LABELS = {
         r"\b(vital|death|deaths|dead|died|deceased|alive|surv|survival|survived|mortality"
         r"|os|dss|dfs|dfi|pfs|pfi|rfs|efs|dmfs|ttp|event|events|censor\w*|follow ?up|futime|fustat"
         r"|last contact|recurrence|recurred|relapse\w*|progression|outcome|tumou?r status"
-        r"|neoplasm cancer status|disease free)\b|^(status|time|days|months|years)$"
+        r"|neoplasm cancer status|disease free)\b|^(status|bcr|time|days|months|years)$"
         r"|vitalstatus|deathtime|daysto(death|last)"
     ),
     "an identifier": re.compile(
@@ -32,7 +32,7 @@ _NOT_LABELS = {
         r"|\b(days|months|time) to (?!birth)"
     ),
 }
-_FEWEST_ALIKE = 10  # patients; with fewer, a variable could mirror the events by chance
+_MOST_CODES = 20
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ t].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 
 
@@ -84,26 +84,20 @@ def without_missing(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return pd.Series(values, column.index[rows], name=column.name)
 
 
+def may_be_codes(values: "pd.Series[float]") -> bool:
+    """Whether numbers are few and whole, and so may be names. Two have no order to miss."""
+    levels = values.unique()
+    return 2 < len(levels) <= min(_MOST_CODES, len(values) / 3) and bool((levels % 1 == 0).all())
+
+
+def name_in_words(name: str) -> str:
+    return " ".join(words(name))
+
+
 def _refuse_by_name(name: str) -> None:
-    text = " ".join(words(name))
+    text = name_in_words(name)
     if names_an_endpoint(name) or names_an_endpoint(name.lower()):
         raise RefusalError("its name is that of an outcome")
     for kind, pattern in _NOT_LABELS.items():
         if pattern.search(text) and not (kind == "a date" and _NUMBER_OF_SOMETHING.search(text)):
             raise RefusalError(f"its name is that of {kind}")
-
-
-def outcome_columns(clinical: pd.DataFrame, survival: pd.DataFrame) -> list[str]:
-    """The columns that, whatever their names, hold the survival times or recode the events."""
-    time, event = survival.reindex(clinical.index)[["time", "event"]].to_numpy(np.float64).T
-    found = []
-    for name, column in clinical.items():
-        codes = pd.factorize(column)[0]
-        known = (codes >= 0) & ~np.isnan(event)
-        if known.sum() < _FEWEST_ALIKE:
-            continue
-        kinds = [len(np.unique(one[known])) for one in (codes, event, 2 * codes + event)]
-        is_time = column.dtype.kind in "iuf" and (column[known] == time[known]).all()
-        if is_time or kinds == [2, 2, 2]:
-            found.append(str(name))
-    return found

@@ -13,26 +13,31 @@ from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
-from omiparity.core.results import Results, settings_text
+from omiparity.core.results import Record, Results, settings_text
 from omiparity.scores import cophenetic_correlation
 from omiparity.scores.leaderboard import leaderboard
+from omiparity.scores.settings import ScoreSettings
 from omiparity.scores.summary import described_columns
-from omiparity.study.study_file import Study
 
 # Every pair of trees costs the square of their leaves.
 _MOST_TREES, _MOST_LEAVES = 12, 2000
 
 
 def compare_methods(
-    results: Results, datasets: Mapping[str, Dataset], study: Study
+    results: Results, datasets: Mapping[str, Dataset], settings: ScoreSettings, seed: int
 ) -> dict[str, list[dict[str, Any]]]:
-    def labels_of(row: Any) -> "pd.Series[Any] | None":
-        return results.records[int(row)].labels_by_id()
-
-    board = leaderboard(results.scores, labels_of, datasets, study.scores, study.seeds[0])
+    board = leaderboard(results.records, _scored_labels, datasets, settings, seed)
     tables: dict[str, list[dict[str, Any]]] = plain(board)
-    columns = list(described_columns(results.scores, study.scores))
+    columns = list(described_columns(results.scores, settings))
     return tables | {"columns": columns, "trees": list(_between_trees(results))}
+
+
+def _scored_labels(record: Record) -> "pd.Series[Any] | None":
+    """A method's 0 is no cluster, but in labels made elsewhere it was scored as one."""
+    labels = record.labels_by_id()
+    if labels is not None and labels.nunique() > record.scores["n_clusters"]:
+        return labels[labels != 0]
+    return labels
 
 
 def _between_trees(results: Results) -> Iterator[dict[str, Any]]:

@@ -174,7 +174,8 @@ def _finish(plan: Plan, out: Path, inputs: dict[str, Any], records: list[Record]
 
     (out / "manifest.json").unlink(missing_ok=True)
     manifest = store.new_manifest(inputs, records)
-    comparison = compare_methods(Results(out, manifest, records, {}), plan.datasets, plan.study)
+    scored, settings = Results(out, manifest, records, {}), plan.tasks[0].options.scores
+    comparison = compare_methods(scored, plan.datasets, settings, plan.study.seeds[0])
     results = Results(out, manifest, records, comparison)
     store.write_tables(results, basis)
     write_report(results, out / "report.html")

@@ -21,6 +21,7 @@ from omiparity.core.worker_loop import peak_memory
 from omiparity.datasets.preprocessing import Step
 from omiparity.isolation import Origin
 from omiparity.parity.judging import Outcome
+from omiparity.scores.alignment import samples_in
 from omiparity.scores.cross_validation import FOLDS
 from omiparity.scores.declaration import Run
 from omiparity.scores.separation import silhouette_distances
@@ -113,8 +114,12 @@ def stability(task: Task, full: Fit) -> LabelScores:
 
 
 def _run(task: Task, labels: "pd.Series[Any] | None", clustering: Fit | None) -> Run:
+    if labels is not None and clustering is not None:
+        labels = labels[labels != 0]
+    n_samples = len(samples_in(_held().dataset, task.view))
     return Run(
         labels=pd.Series() if labels is None else labels,
+        n_unassigned=0 if labels is None else max(n_samples - len(labels), 0),
         dataset=_held().dataset,
         settings=task.options.scores,
         seed=task.seed,

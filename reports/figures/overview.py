@@ -5,39 +5,41 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from omiparity.core.results import Results
+from omiparity.core.results import EQUAL_K, OWN_K, Results
 from omiparity.reports.columns import ScoreColumn, score_columns
 from omiparity.reports.figures.drawing import Figure, Spec, mark, name, number
-from omiparity.reports.tables import costs, ranks_by_place
-from omiparity.reports.wording import SURVIVAL, in_words, shown
+from omiparity.reports.leaderboard import in_track, tests_leads
+from omiparity.reports.tables import costs
+from omiparity.reports.wording import SURVIVAL, counted, in_words, shown
 
 # Seven shapes against eight colours tell 56 methods apart.
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
+_COUNTS = ("n_enriched_clinical", "n_enriched")  # results of format 1 rank the second
 _CELL = {"width": {"step": 62}, "height": {"step": 22}}
 _COLUMN_LABELS = {"orient": "top", "labelAngle": -35, "labelAlign": "left"}
 
 
 def overview_figures(results: Results) -> dict[str, list[Figure]]:
     """Figures by the section of the report that they belong to."""
-    ranks = ranks_by_place(results)
+    ranks = in_track(results, "ranks")
     return {
         "leaderboard": list(_survival_against_enrichment(ranks)),
         "ranks": list(_mean_ranks(results)),
         "heat": list(_heat(ranks, score_columns(results))),
         "costs": list(_costs(costs(results))),
-        "agreement": list(_agreement(results.table("agreement"))),
+        "agreement": list(_agreement(results)),
     }
 
 
 def _survival_against_enrichment(ranks: pd.DataFrame) -> Iterator[Figure]:
-    if ranks.empty or not {SURVIVAL, "n_enriched"} <= set(ranks["score"]):
+    if ranks.empty or SURVIVAL not in set(ranks["score"]) or not ranks["score"].isin(_COUNTS).any():
         return
     ranks = ranks[ranks["shared"]]
     if ranks.empty:
         return
     # A failure counts as no signal, so that it cannot lift a method's mean.
     signal = -np.log10(ranks[ranks["score"] == SURVIVAL].set_index("method")["value"].fillna(1))
-    enriched = ranks[ranks["score"] == "n_enriched"].set_index("method")["value"].fillna(0)
+    enriched = ranks[ranks["score"].isin(_COUNTS)].set_index("method")["value"].fillna(0)
     both = {"x": pd.Series(signal), "y": enriched}
     means = pd.DataFrame(
         {axis: one.groupby("method", sort=False).mean() for axis, one in both.items()}
@@ -49,7 +51,7 @@ def _survival_against_enrichment(ranks: pd.DataFrame) -> Iterator[Figure]:
     spec = mark(
         "point",
         {"filled": True, "size": 110, "opacity": 0.85},
-        x=number("x", "Survival, −log₁₀ p after the search over parameters"),
+        x=number("x", "Survival, −log₁₀ p"),
         y=number("y", "Enriched clinical variables", scale={"domainMax": spots["y"].max() + 0.5}),
         color=method,
         shape=method | {"scale": {"range": _SHAPES}},
@@ -67,14 +69,14 @@ def _survival_against_enrichment(ranks: pd.DataFrame) -> Iterator[Figure]:
 
 
 def _mean_ranks(results: Results) -> Iterator[Figure]:
-    table = results.table("mean_ranks")
+    table = in_track(results, "mean_ranks")
     if table.empty or len(results.manifest["datasets"]) < 2:
         return
     for score, rows in table.groupby("score", sort=False):
         scale = {"domain": [1, max(len(rows), 2)], "nice": False, "padding": 8}
         x, y = number("mean_rank", "Mean rank (1 is best)", scale=scale), name("method")
         layers = [mark("circle", {"size": 60, "opacity": 1}, x=x, y=y)]
-        caption = f"Over {rows['n_datasets'].iloc[0]} data sets"
+        caption = f"Over {counted(int(rows['n_datasets'].iloc[0]), 'cohort')}"
         if rows["low"].notna().any():
             layers.append(mark("rule", x=x | {"field": "low"}, x2={"field": "high"}, y=y))
             caption += ", with 95% intervals"
@@ -103,7 +105,11 @@ def _heat(ranks: pd.DataFrame, scores: dict[str, ScoreColumn]) -> Iterator[Figur
     for score, rows in ranks.groupby("score", sort=False):
         rows = rows.sort_values("method", key=lambda methods: methods.map(order), kind="stable")
         worst = max(rows["method"].nunique(), 2)
-        text = [shown(value, scores[str(score)].form) for value in rows["value"]]
+        limits = rows["bound"] if "bound" in rows else rows["low"] == 0
+        text = [
+            shown(value, scores[str(score)].form, is_limit=is_limit)
+            for value, is_limit in zip(rows["value"], limits, strict=True)
+        ]
         cells = rows[["method", "rank"]].assign(column=rows["place"], text=text)
         color = number("rank", "Rank", scale={"scheme": "blues", "domain": [worst, 1]})
         spec = _cells(
@@ -135,13 +141,24 @@ def _costs(table: pd.DataFrame) -> Iterator[Figure]:
         )
 
 
-def _agreement(table: pd.DataFrame) -> Iterator[Figure]:
-    if table.empty or table["ari"].isna().all():
+def _agreement(results: Results) -> Iterator[Figure]:
+    own, equal = (in_track(results, "agreement", track) for track in (OWN_K, EQUAL_K))
+    if not tests_leads(results):
+        own, equal = equal, own  # format 1 has only pairs at equal k
+    if not own.empty:
+        caption = "The adjusted Rand index at each method's own k: the median over all data sets."
+        yield from _agreement_figure(own, "agreement", "Agreement between methods", caption)
+    if not equal.empty:
+        caption = "The median over only those data sets and k where both methods have that k."
+        yield from _agreement_figure(equal, "agreement-equal-k", "Agreement at equal k", caption)
+
+
+def _agreement_figure(table: pd.DataFrame, name: str, title: str, caption: str) -> Iterator[Figure]:
+    if table["ari"].isna().all():
         return
     pairs = table.groupby(["first", "second"], sort=False)["ari"].median().dropna().reset_index()
     text = pairs["ari"].map("{:.2f}".format)
     cells = pairs.rename(columns={"first": "method", "second": "column"}).assign(text=text)
     color = number("ari", "ARI", scale={"scheme": "blues", "domain": [0, 1], "clamp": True})
-    spec = _cells("Agreement between methods", cells, color, "datum.ari > 0.6")
-    caption = "The adjusted Rand index at equal k: the median over data sets and k."
-    yield Figure("agreement", caption, spec | {"width": {"step": 40}})
+    spec = _cells(title, cells, color, "datum.ari > 0.6")
+    yield Figure(name, caption, spec | {"width": {"step": 40}})

@@ -47,6 +47,20 @@ def test_logrank(race, n, k, goal):
     assert race(work, ours, peers, ("coin", goal)).n_resamples == B
 
 
+@pytest.mark.live_r("survival")
+def test_adjusted_survival(race):
+    (time, event, labels), age = cohort([120] * 5), np.random.default_rng(1).normal(60, 10, 600)
+    loop = """function(t, e, g, age) for (i in 1:50) {
+        y <- survival::Surv(t, e)[sample(length(t))]
+        anova(survival::coxph(y ~ age), survival::coxph(y ~ age + factor(g)))
+    }"""
+    in_r = partial(call_r, loop, time, event, labels, age, packages=("survival",))
+    peers = {"`coxph` loop, scaled from 50": scaled(in_r, 2000 / 50)}
+    given = time, event, labels, {"age": age}
+    ours = partial(op.adjusted_survival, *given, n_resamples=2000)
+    assert race("2,000 resamples of two Cox models, 600 patients, 5 groups", ours, peers).df == 4
+
+
 @pytest.mark.live_r
 @pytest.mark.parametrize(("n", "k", "levels"), [(600, 5, 4), (80, 5, 4), (80, 2, 2)])
 def test_chi_squared(race, n, k, levels):

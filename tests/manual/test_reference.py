@@ -157,14 +157,15 @@ def limits_in_code():
         "Tasks": constants("study.plan", "MOST_TASKS"),
         "`time_limit`": bound(Study, "time_limit", "le"),
         "`memory_limit`": bound(Study, "memory_limit", "ge"),
-        "Clusters": constants("scores.survival", "_MOST_CLUSTERS"),
+        "Clusters": constants("scores.survival", "MOST_CLUSTERS"),
+        "Terms": constants("scores.adjusted", "_MOST_TERMS"),
         "The smallest": constants("scores.tail", "_FLOOR"),
         "Rows for a study's silhouette": constants("scores.separation", "_LARGEST_SILHOUETTE"),
         "Rows for a study's `stability_pac`": constants(
             "scores.declared.stability", "_LARGEST_CONSENSUS"
         ),
         "Trees": constants("study.comparing", "_MOST_TREES", "_MOST_LEAVES"),
-        "Pairs of runs": constants("scores.leaderboard", "_MOST_PAIRS"),
+        "Pairs of runs": constants("scores.leaderboard.likeness", "_MOST_PAIRS"),
         "Axes": constants("core.results", "STORED_DIMS"),
         "`go_resamples`": bound(ScoreSettings, "go_resamples", "le"),
         "`max_candidates`": bound(ScoreSettings, "max_candidates", "le"),

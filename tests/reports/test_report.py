@@ -56,8 +56,9 @@ def test_the_report_is_rebuilt_from_stored_results_alone(results, tmp_path):
     assert (copy / "report.html").read_bytes() == (results.folder / "report.html").read_bytes()
 
 
-def test_the_opening_names_a_test_from_five_data_sets_on(results):
-    assert "over 5 data sets" in dict(headlines(results))["Stability"]
+def test_five_copies_of_a_cohort_count_once(results):
+    assert set(results.table("mean_ranks")["n_datasets"]) == {1}
+    assert "b share 45 samples" in dict(headlines(results))["Cohorts"]
 
 
 def test_curves_and_numbers_at_risk_follow_from_the_patients(results):

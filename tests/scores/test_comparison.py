@@ -3,17 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy import stats
 
 import omiparity as op
 from omiparity.adapters.fitting import as_method
-from omiparity.core.plain import plain
 from omiparity.scores.declaration import Run
-from omiparity.scores.leaderboard import leaderboard
-from omiparity.scores.ranks import friedman, interval_ranks, mean_ranks
 from omiparity.scores.settings import ScoreSettings
 from omiparity.scores.summary import score_run
 from tests.scores.cohorts import cohort, score_labels, two_group_statistics
@@ -117,76 +112,14 @@ def test_copies_cost_nothing_and_failures_cost_something():
     failed = op.best_of_search(time, event, {"a": labels, "b": None, "c": 0 * labels}, seed=0)
     assert (failed.pvalue, failed.n_failed) == (pytest.approx(3 * failed.pvalue_uncorrected), 2)
     known = {"a": (1e-9, 5e-10, 2e-9), "b": (0.5, 0.4, 0.6)}
-    deep = op.best_of_search(time, event, {"a": labels, "b": labels}, known=known)
+    deep = op.best_of_search(time, event, {"a": labels, "b": np.arange(40) % 2}, known=known)
     assert (deep.pvalue, deep.interval, deep.correction) == (2e-9, (1e-9, 4e-9), "bonferroni")
 
 
-def test_overlapping_intervals_tie_and_failures_come_last():
-    low, high = np.array([[1, 2, 5, np.nan, np.nan], [3, 4, 6, np.nan, np.nan]])
-    assert interval_ranks(low, high).tolist() == [1.5, 1.5, 3, 4.5, 4.5]
-
-
-@given(st.integers(0, 10**6), st.integers(5, 9), st.integers(3, 6))
-def test_ranks_friedman_and_intervals_are_scipys(seed, n, k):
-    values = np.random.default_rng(seed).integers(0, 5, (n, k)).astype(float)
-    ranks = pd.DataFrame([interval_ranks(row, row) for row in values])
-    np.testing.assert_array_equal(ranks, stats.rankdata(values, axis=1))
-    assert friedman(ranks).pvalue == pytest.approx(stats.friedmanchisquare(*values.T).pvalue)
-    interval = stats.ttest_1samp(ranks[0], 0).confidence_interval()
-    np.testing.assert_allclose(mean_ranks(ranks).loc[0, ["low", "high"]], np.clip(interval, 1, k))
-    assert friedman(ranks[:4]) is None
-    assert mean_ranks(ranks[:4])["low"].isna().all()
-
-
-def study(n_datasets):
-    """`truth` and `twin` find the classes, `lucky` with one seed of three, and `broken` fails."""
-    datasets = {f"d{seed}": dataset(f"d{seed}", seed) for seed in range(n_datasets)}
-    rows, labels, settings = [], [], ScoreSettings(n_resamples=2000, variables=["size"])
-    for name, data in datasets.items():
-        noise = pd.Series(np.arange(60) % 2, IDS)
-        scored = {
-            id(one): score_labels(one, data, settings, 0).columns for one in (data.classes, noise)
-        }
-        for method in ("broken", "lucky", "truth", "twin", "embedding"):
-            for seed in (1, 2, 3):
-                found = data.classes if method[0] == "t" or seed == 1 else noise
-                found = None if method in ("broken", "embedding") else found
-                run = {"dataset": name, "view": "all", "method": method, "params": '{"k": 2}'}
-                status = "error" if method == "broken" else "ok"
-                rows.append(run | {"seed": seed, "status": status} | scored.get(id(found), {}))
-                labels.append(found)
-    return pd.DataFrame(rows), labels.__getitem__, datasets
-
-
-def test_leaderboard_takes_the_median_seed_and_ranks_failures_last():
-    board = leaderboard(*study(5))
-    for score in ("logrank_pvalue", "n_enriched", "ari"):
-        means = board.mean_ranks[board.mean_ranks["score"] == score].set_index("method")[
-            "mean_rank"
-        ]
-        assert means.to_dict() == {"truth": 1.5, "twin": 1.5, "lucky": 3, "broken": 4}
-    assert board.friedman["statistic"].tolist() == pytest.approx([15] * 4)
-    assert set(board.ranks.query("method == 'broken'")["n_failed"]) == {3}
-    assert set(board.agreement.query("first == 'truth'")["ari"]) == {1}
-    assert board.across_seeds.query("method == 'lucky'")["ari"].max() < 0.1
-    assert json.loads(json.dumps(plain(board), allow_nan=False))["searches"][0]["pvalue"] is None
-
-
-def test_leaderboard_corrects_a_sweep_and_counts_its_failed_runs():
-    scores, labels_of, datasets = study(1)
-    sweep = scores["method"].isin(["lucky", "twin"])
-    scores.loc[sweep, "params"] = [json.dumps({"k": 2, "try": i}) for i in scores["seed"][sweep]]
-    scores.loc[sweep, "seed"] = np.nan
-    scores.loc[scores.index[scores["method"] == "twin"][1:], "status"] = "error"
-    board = leaderboard(scores, labels_of, datasets)
-    found = board.searches.drop_duplicates("method").set_index("method")
-    assert found.loc["lucky", "params"] == '{"k": 2, "try": 1}'
-    assert found.loc["lucky", "pvalue"] > 1.5 * found.loc["truth", "pvalue"]
-    assert found.loc["twin", "pvalue"] == pytest.approx(3 * found.loc["truth", "pvalue"])
-    assert board.friedman.empty
-
-
-def test_leaderboard_of_nothing_but_failures_is_empty():
-    scores, labels_of, datasets = study(1)
-    for rows in (scores.assign(status="error"), scores.iloc[:, :6].assign(status="error")):
-        assert leaderboard(rows, labels_of, datasets).ranks.empty
+def test_bonferroni_counts_partitions_and_not_tries():
+    time, event, labels = cohort([30, 30], [1, 12], seed=2)
+    renamed = {shift: (labels + shift) % 2 + 5 * shift for shift in range(6)}
+    six = op.best_of_search(time, event, renamed, seed=0)
+    assert six.pvalue == op.logrank(time, event, labels, seed=0).pvalue < 1e-4
+    seven = op.best_of_search(time, event, renamed | {"other": np.arange(60) % 3}, seed=0)
+    assert seven.pvalue == pytest.approx(2 * six.pvalue)

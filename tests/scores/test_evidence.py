@@ -42,6 +42,59 @@ def test_logrank_rejects_five_percent_under_the_null(null, n):
     assert_about_five_percent(rates.drop("asymptotic"), n)
 
 
+BRIEFLY_FOLLOWED = {
+    "5 and 95": ([5, 95], [5, 0.3]),
+    "8, 8 and 84": ([8, 8, 84], [10, 10, 0.5]),
+    "30 and 170": ([30, 170], [10, 0.3]),
+}
+
+
+@exhaustive
+@pytest.mark.parametrize("null", BRIEFLY_FOLLOWED)
+def test_the_default_holds_one_percent_with_briefly_followed_clusters(null):
+    (sizes, censoring), n, rejected = BRIEFLY_FOLLOWED[null], 5000, np.zeros(2)
+    for seed in range(n):
+        data = cohort(sizes, 1.0, censoring, seed=seed)
+        # Neither test is near 1% unless the asymptotic p-value is small.
+        if op.logrank(*data, seed=0, n_resamples=1, conditional=False).pvalue_asymptotic < 0.1:
+            tests = (
+                op.logrank(*data, seed=seed, n_resamples=999, conditional=choice)
+                for choice in (None, False)
+            )
+            rejected += [one.pvalue <= 0.01 for one in tests]
+    print(f"\n{null}: default {rejected[0] / n}, permuting labels {rejected[1] / n}")
+    assert rejected[0] / n < 0.01 + 2 * np.sqrt(0.01 * 0.99 / n)
+
+
+def test_the_conditional_test_is_the_default_for_a_small_briefly_followed_cluster():
+    def is_conditional(sizes, censoring):
+        return op.logrank(*cohort(sizes, 1.0, censoring), seed=0, n_resamples=9).conditional
+
+    assert is_conditional([8, 92], [8, 0.3])
+    assert not is_conditional([8, 92], 0.3)
+    assert not is_conditional([200, 200], [2, 0.3])
+
+
+# Sizes, hazards, censoring and rounding, and how many of 3,000 resamples were as extreme in
+# logrankHeinze 0.1.0: logrank.heinze(data = data, max.num.perms = 3000, seed = 1).
+HEINZE = [
+    ([15, 15], [1, 2.5], 0.7, None, 80),
+    ([5, 55], [3, 1], [5, 0.3], None, 227),
+    ([4, 6, 40], [3, 1, 1], [4, 4, 0.3], None, 1),
+    ([10, 30], [2, 1], [0.1, 2], None, 22),
+    ([8, 12, 20], [1, 2, 1], [3, 0.5, 0.5], 1, 292),
+]
+
+
+@pytest.mark.parametrize("case", range(len(HEINZE)))
+def test_the_conditional_test_agrees_with_its_authors_package(case):
+    *design, digits, theirs = HEINZE[case]
+    data = cohort(*design, seed=case, digits=digits)
+    ours = op.logrank(*data, seed=0, conditional=True, n_resamples=20_000).pvalue
+    print(f"\n{ours:.4f} against {theirs / 3000:.4f}")
+    assert abs(theirs - 3000 * ours) < 3 * np.sqrt(3000 * ours) + 1
+
+
 @exhaustive
 @pytest.mark.parametrize("null", ["balanced", "tiny"])
 def test_enrichment_rejects_five_percent_under_the_null(null):

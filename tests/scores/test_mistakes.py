@@ -1,12 +1,14 @@
 """Ordinary slips that would otherwise give a plausible, wrong number."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import omiparity as op
-from omiparity.scores.leaderboard import leaderboard
 from omiparity.scores.settings import ScoreSettings
+from tests.scores.boards import compared, record_of, simulated
 from tests.scores.cohorts import score_labels
 
 LABELS = np.arange(20) % 2
@@ -33,10 +35,11 @@ def test_too_few_permutations_to_reach_the_threshold_are_pointed_out():
 
 
 def test_a_method_does_not_lose_on_views_that_it_was_not_given():
-    runs = [("good", "all", 0.9), *(("poor", view, 0.3) for view in ("all", "rna", "mirna"))]
-    scores = pd.DataFrame(runs, columns=["method", "view", "stability"])
-    scores = scores.assign(dataset="d", params="{}", seed=1, status="ok")
-    means = leaderboard(scores, lambda row: None, {}).mean_ranks
+    data, truth = simulated(0, n=60, hazard_ratio=9)
+    poor = record_of(data, "poor", pd.Series(np.arange(60) % 2, truth.index))
+    records = [replace(poor, view=view) for view in ("all", "rna", "protein")]
+    results = compared([data], [record_of(data, "good", truth), *records])
+    means = results.table("mean_ranks").query("score == 'logrank_pvalue'")
     assert dict(zip(means["method"], means["mean_rank"], strict=True)) == {"good": 1, "poor": 2}
 
 

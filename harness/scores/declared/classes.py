@@ -1,7 +1,15 @@
 """How far the clusters agree with known classes."""
 
-from omiparity.scores.agreements import agreement
-from omiparity.scores.declaration import Column, Run, Score, Scored, rounding_only
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from omiparity.core.arrays import Floats, Ints
+from omiparity.scores.agreements import adjusted_rand, agreement, normalised_information
+from omiparity.scores.bootstrap import bootstrapped, contingency_tables
+from omiparity.scores.declaration import Clusterings, Column, Run, Score, Scored, rounding_only
 
 
 def _compute(run: Run) -> Scored:
@@ -14,11 +22,36 @@ def _compute(run: Run) -> Scored:
     return Scored(columns, {"classes": counts})
 
 
+def _resampled(measure: Callable[[Ints], float], given: Clusterings) -> Floats:
+    assert given.dataset.classes is not None
+    known = given.dataset.classes.reindex(given.codes.index).dropna()
+    classes, names = pd.factorize(known)
+
+    def statistics(rows: Ints) -> list[Floats]:
+        found = []
+        for codes in given.codes.loc[known.index].to_numpy().T:
+            tables = contingency_tables(codes[rows], classes[rows], (codes.max() + 1, len(names)))
+            found.append(np.array([measure(table) for table in tables.astype(np.int64)]))
+        return found
+
+    return bootstrapped(statistics, [0, len(known)], given.seed)
+
+
 SCORE = Score(
     name="Classes",
     columns=(
-        Column("ari", "ARI with known classes", better="higher"),
-        Column("nmi", "NMI with known classes", better="higher"),
+        Column(
+            "ari",
+            "ARI with known classes",
+            better="higher",
+            resampled=partial(_resampled, adjusted_rand),
+        ),
+        Column(
+            "nmi",
+            "NMI with known classes",
+            better="higher",
+            resampled=partial(_resampled, normalised_information),
+        ),
         "classes_left_out",
     ),
     compute=_compute,

@@ -2,8 +2,14 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import pandas as pd
+
+from omiparity.core.arrays import Floats, Ints
+from omiparity.scores.bootstrap import as_z, bootstrapped
 from omiparity.scores.curves import cluster_survival, kaplan_meier
 from omiparity.scores.declaration import (
+    Clusterings,
     Column,
     Estimate,
     Run,
@@ -12,6 +18,8 @@ from omiparity.scores.declaration import (
     pvalue_estimate,
     rounding_only,
 )
+from omiparity.scores.followup import follow_up
+from omiparity.scores.risk import stratified_risk
 from omiparity.scores.settings import ScoreSettings
 from omiparity.scores.survival import logrank
 
@@ -33,12 +41,38 @@ def _compute(run: Run) -> Scored:
         "logrank_asymptotic": test.pvalue_asymptotic,
         "logrank_n": test.n,
         "logrank_left_out": test.n_left_out,
+        "logrank_conditional": test.conditional,
     }
-    follow_up = {name: options[name] for name in ("strata", "horizon")}
-    details = {"logrank": test, "curves": kaplan_meier(*patients, **follow_up)}
+    cohort = {name: options[name] for name in ("strata", "horizon")}
+    details = {"logrank": test, "curves": kaplan_meier(*patients, **cohort)}
     if run.settings.cox:
-        details["cox"] = cluster_survival(*patients, **follow_up).reset_index()
+        details["cox"] = cluster_survival(*patients, **cohort).reset_index()
     return Scored(columns, details, test.warnings)
+
+
+def _resampled(given: Clusterings) -> Floats:
+    """The log-rank statistic as a z value."""
+    survival, options = given.dataset.survival, given.settings.survival_options(given.dataset)
+    assert survival is not None
+    row_numbers = pd.Series(np.arange(len(given.codes)), given.codes.index)
+    patients = follow_up(
+        survival["time"], survival["event"], row_numbers, options["strata"], options["horizon"]
+    )
+    in_order = given.codes.to_numpy()[np.array(patients.clusters)[patients.codes]]
+    labelings = [pd.factorize(one)[0].astype(np.int32) for one in in_order.T]
+    slot = np.unique(patients.time, return_inverse=True)[1]
+
+    def statistics(rows: Ints) -> list[Floats]:
+        slots = [slot[rows[:, one]] for one in patients.strata]
+        events = [patients.event[rows[:, one]] for one in patients.strata]
+        risk = stratified_risk(slots, events, options["rho"])
+        ks = [int(codes.max()) + 1 for codes in labelings]
+        return [
+            as_z(risk.statistics(np.ascontiguousarray(codes[rows]), k), k - 1)
+            for codes, k in zip(labelings, ks, strict=True)
+        ]
+
+    return bootstrapped(statistics, patients.bounds, given.seed)
 
 
 def _errors(found: Scored, settings: ScoreSettings) -> Iterator[Estimate]:
@@ -61,19 +95,29 @@ def _wording(settings: ScoreSettings) -> str:
         null += f" {settings.n_resamples:,} times"
     elif settings.tail and not settings.conditional:
         null += " (multilevel splitting in the far tail)"
-    return (
-        f"{text}; p-values come from {null}. A method's best p-value was corrected for its search "
-        "over parameters by min-p over shared permutations, or by Bonferroni's bound where that "
-        "could not be resolved."
-    )
+    if settings.conditional is None:
+        null += (
+            ", or from Heinze's conditional resampling where a cluster with few expected deaths "
+            "was followed more briefly than the rest"
+        )
+    return f"{text}; p-values come from {null}."
 
 
 SCORE = Score(
     name="Log-rank",
     columns=(
-        Column("logrank_pvalue", "Survival p", better="lower", form="p"),
+        Column(
+            "logrank_pvalue",
+            "Survival p",
+            better="lower",
+            form="p",
+            low="logrank_low",
+            resampled=_resampled,
+            confirmed_by=("logrank_pvalue", "adjusted_pvalue"),
+        ),
         *("logrank_low", "logrank_high", "logrank_estimator", "logrank_resamples"),
         *("logrank_statistic", "logrank_df", "logrank_asymptotic", "logrank_n", "logrank_left_out"),
+        "logrank_conditional",
     ),
     compute=_compute,
     wording=_wording,

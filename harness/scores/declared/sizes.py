@@ -1,13 +1,17 @@
-"""How many clusters there are, and how small."""
+"""How many clusters there are, how small, and how many samples are in none."""
 
 from omiparity.scores.declaration import Run, Score, Scored
 
 
 def _compute(run: Run) -> Scored:
     sizes = run.labels.value_counts().loc[lambda counts: counts > 0]
-    return Scored({"n_clusters": len(sizes), "smallest_cluster": sizes.min()})
+    coverage = len(run.labels) / (len(run.labels) + run.n_unassigned)
+    return Scored({"n_clusters": len(sizes), "smallest_cluster": sizes.min(), "coverage": coverage})
 
 
 SCORE = Score(
-    name="Clusters", columns=("n_clusters", "smallest_cluster"), compute=_compute, position=0
+    name="Clusters",
+    columns=("n_clusters", "smallest_cluster", "coverage"),
+    compute=_compute,
+    position=0,
 )

@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omiparity.scores.declaration import ROUNDING, Column, Estimate, Run, Score, Scored, within
+from omiparity.core.arrays import Floats
+from omiparity.scores.declaration import (
+    ROUNDING,
+    Clusterings,
+    Column,
+    Estimate,
+    Run,
+    Score,
+    Scored,
+    within,
+)
 from omiparity.scores.settings import ScoreSettings
 from omiparity.scores.stability import stability
 
@@ -30,12 +40,23 @@ def _compute(run: Run) -> Scored:
         "stability_failed": found.n_failed,
     }
     details: dict[str, Any] = {"jaccard": found.jaccard.rename("jaccard").reset_index()}
+    details["jaccard_by_refit"] = found.by_refit
     if run.fit is not None and run.fit.labels is not None:
         by_cluster = np.argsort(run.fit.labels, kind="stable")
         spaced = np.linspace(0, len(by_cluster) - 1, min(len(by_cluster), _DRAWN_CONSENSUS))
         shares = found.consensus_among(by_cluster[spaced.round().astype(np.int64)])
         details["consensus"] = pd.DataFrame(100 * shares).round().astype("Int64").to_numpy()
     return Scored(columns, details, [*found.warnings[:1], *no_pac])
+
+
+def _resampled(given: Clusterings) -> Floats:
+    """The refits are the resamples: under one seed, methods get the same subsamples.
+
+    Their spread, and not the error of their mean, stands for what another cohort would give.
+    """
+    none = [np.nan] * given.settings.n_subsamples
+    refits = np.array([one.get("jaccard_by_refit", none) for one in given.details], np.float64)
+    return np.column_stack([refits.mean(axis=1), refits])
 
 
 def _errors(found: Scored, settings: ScoreSettings) -> Iterator[Estimate]:
@@ -56,7 +77,13 @@ def _wording(settings: ScoreSettings) -> str:
 SCORE = Score(
     name="Stability",
     columns=(
-        Column("stability", "Stability", better="higher"),
+        Column(
+            "stability",
+            "Stability",
+            better="higher",
+            resampled=_resampled,
+            favours_tiny_clusters=True,
+        ),
         *("stability_ari", "stability_pac", "stability_failed"),
     ),
     compute=_compute,

@@ -1,0 +1,131 @@
+"""Which one clustering stands for each method, at its own k and at equal k."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from omiparity.core.results import EQUAL_K, OWN_K, Record
+from omiparity.scores.alignment import partition_key
+from omiparity.scores.declaration import Column
+from omiparity.scores.declared import all_scores
+
+_Key = TypeVar("_Key", bound=Hashable)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A run of a method, or a control.
+
+    Attributes
+    ----------
+    labels : Series or None
+        Without the unassigned. None if the run failed.
+    record, row
+        The run, and its row in ``scores.csv`` from 1. A control has neither.
+    control, basis
+        A control's kind, and what it was made from.
+    """
+
+    name: str
+    labels: "pd.Series[Any] | None"
+    record: Record | None = None
+    row: int | None = None
+    control: str | None = None
+    basis: str = ""
+
+    @property
+    def run(self) -> Record:
+        assert self.record is not None, "a control is no run"
+        return self.record
+
+    @cached_property
+    def key(self) -> bytes | None:
+        return None if self.labels is None else partition_key(self.labels)
+
+    @cached_property
+    def sizes(self) -> "pd.Series[int]":
+        return pd.Series(dtype=int) if self.labels is None else self.labels.value_counts()
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        return {} if self.record is None or self.labels is None else self.record.scores
+
+    @property
+    def asked_k(self) -> int | None:
+        k = self.run.params.get("k")
+        return k if isinstance(k, int) else None
+
+    @property
+    def k(self) -> int:
+        return self.asked_k or len(self.sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """One entry for each method, on one view of a data set. `runs` are all that it stands for."""
+
+    track: str
+    k: int | None
+    entries: dict[str, Entry]
+    runs: dict[str, list[Entry]] = field(repr=False)
+
+
+def ranked_columns() -> list[Column]:
+    return [one for score in all_scores() for one in score.shown_columns if one.better]
+
+
+def merit(column: Column, value: Any) -> float:
+    """Higher is better, and a missing value is the worst."""
+    if value is None:
+        return -np.inf
+    return float(value) if column.better == "higher" else -float(value)
+
+
+def has_tiny_cluster(sizes: "pd.Series[int]") -> bool:
+    """At most a quarter of the mean size, and at most 10 samples or 5% of them; or one alone."""
+    n = sizes.sum()
+    return len(sizes) > 0 and bool(sizes.min() <= max(min(n / len(sizes) / 4, max(10, n / 20)), 1))
+
+
+def grouped(entries: Iterable[Entry], key: Callable[[Entry], _Key]) -> dict[_Key, list[Entry]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[key(entry)].append(entry)
+    return groups
+
+
+def contests_of(runs: Sequence[Entry]) -> list[Contest]:
+    """The contest at each method's own k, and one for each k that two methods have."""
+    by_method = grouped(runs, lambda run: run.name)
+    # A method that can choose k is taken at its word.
+    own = {name: [one for one in its if not one.asked_k] or its for name, its in by_method.items()}
+    contests = [_contest(OWN_K, None, own)]
+    for k, at_k in sorted(grouped(runs, lambda run: run.k).items()):
+        if k > 1 and len(methods := grouped(at_k, lambda run: run.name)) > 1:
+            contests.append(_contest(EQUAL_K, k, methods))
+    return contests
+
+
+def _contest(track: str, k: int | None, runs: dict[str, list[Entry]]) -> Contest:
+    return Contest(track, k, {name: _representative(its) for name, its in runs.items()}, runs)
+
+
+def _representative(runs: list[Entry]) -> Entry:
+    """Each seed's setting is chosen blind to the outcome. Then the median seed stands for all."""
+    by_seed = grouped(runs, lambda one: one.run.seed)
+    chosen = [max(tries, key=_blind_merit) for tries in by_seed.values()]
+    columns = ranked_columns()
+    chosen.sort(key=lambda run: [merit(one, run.stored.get(one.name)) for one in columns])
+    return chosen[(len(chosen) - 1) // 2]  # of two in the middle, the worse
+
+
+def _blind_merit(run: Entry) -> tuple[bool, bool, float]:
+    width = run.stored.get("silhouette")
+    # The unassigned count as width 0, so that leaving hard samples out does not win the choice.
+    width = -np.inf if width is None else round(width * run.stored.get("coverage", 1), 12)
+    return len(run.sizes) > 1, not has_tiny_cluster(run.sizes), width

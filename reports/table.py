@@ -1,0 +1,75 @@
+"""A table, once for the page, the terminal, CSV and LaTeX."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omiparity.core.results import ALL_VIEWS
+from omiparity.reports.wording import shown
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A numeric column, how it is written, and which of its values are only upper limits."""
+
+    values: Any
+    form: str
+    limits: Any = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Exact values under their headers, with the `forms` and `limits` of its :class:`Numbers`."""
+
+    name: str
+    title: str
+    frame: pd.DataFrame
+    forms: dict[str, str] = field(default_factory=dict)
+    limits: dict[str, list[bool]] = field(default_factory=dict)
+
+    @cached_property
+    def headers(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def cells(self) -> Iterator[list[tuple[str, Any]]]:
+        """Each row's texts, with the number behind those that have one."""
+        for index, row in enumerate(self.frame.itertuples(index=False)):
+            cells = []
+            for header, value in zip(self.headers, row, strict=True):
+                form = self.forms.get(header)
+                is_limit = header in self.limits and self.limits[header][index]
+                number = None if form is None or pd.isna(value) else value
+                cells.append((shown(value, form or "", is_limit=is_limit), number))
+            yield cells
+
+    def without(self, *headers: str) -> "Table":
+        return replace(self, frame=self.frame.drop(columns=list(headers), errors="ignore"))
+
+    def texts(self) -> list[list[str]]:
+        return [[text for text, _ in row] for row in self.cells()]
+
+    def with_limits(self) -> pd.DataFrame:
+        """The exact values, and last a true/false column for each that has upper limits."""
+        flags = {f"{header} is an upper limit": one for header, one in self.limits.items()}
+        return self.frame.assign(**flags)
+
+
+def table_of(name: str, title: str, columns: dict[str, Any]) -> Table:
+    """Columns without any value are left out."""
+    numbers = {header: one for header, one in columns.items() if isinstance(one, Numbers)}
+    frame = pd.DataFrame(columns | {header: one.values for header, one in numbers.items()})
+    forms = {header: one.form for header, one in numbers.items()}
+    limits = {header: list(one.limits) for header, one in numbers.items() if np.any(one.limits)}
+    return Table(name, title, frame.dropna(axis=1, how="all"), forms, limits)
+
+
+def with_place(table: pd.DataFrame) -> pd.DataFrame:
+    """With a column ``place``: the data set, and the view if it is one alone."""
+    if table.empty:
+        return table
+    alone = table["dataset"] + " / " + table["view"]
+    return table.assign(place=table["dataset"].where(table["view"] == ALL_VIEWS, alone))
