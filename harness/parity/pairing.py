@@ -21,7 +21,7 @@ from omiparity.parity.containers import (
     parts_by_position,
     parts_of_container,
 )
-from omiparity.parity.model_terms import plain_term
+from omiparity.parity.field_names import partners
 from omiparity.parity.pair import Pair, pair_of
 from omiparity.parity.row_names import NameMatch, are_no_names, match_names
 from omiparity.parity.rules import PVALUE_NAMES, Rules
@@ -119,11 +119,11 @@ class _Pairer:
             else:
                 self._values(path, ours[name], value, whole, column, in_table=in_table)
         for name, value in ours.items():
-            if theirs.get(name) is None:
+            if theirs.get(name) is None and not _is_private(name):
                 self._unpaired(paths.join(parent, name), value, self.found.only_port)
 
     def _renamed(self, parent: str, ours: Parts, theirs: Parts) -> Parts:
-        """The port's parts under R's names: as mapped, as synonyms, or as model terms."""
+        """The port's parts under R's names: as mapped, or as other spellings of them."""
         mapped = {name: self._mapped(parent, name, theirs) for name in ours}
         targets = {name: target for name, target in mapped.items() if target}
         if len(set(targets.values())) < len(targets):  # neither may hide the other
@@ -132,7 +132,13 @@ class _Pairer:
         vacant = [
             name for name in theirs if name not in taken and (name not in ours or name in targets)
         ]
-        by_term = {_term(name): name for name in vacant}
+        unmatched = [
+            name
+            for name in ours
+            if name not in theirs and name not in targets and not _is_private(name)
+            if not self.rules.mentions(paths.join(parent, name))
+        ]
+        respelt = partners(unmatched, vacant)
         renamed = {}
         for name, value in ours.items():
             if name in targets:
@@ -140,7 +146,7 @@ class _Pairer:
             elif name in taken:
                 renamed[f"{name} (the port's own)"] = value
             else:
-                renamed[name if name in theirs else by_term.pop(_term(name), name)] = value
+                renamed[respelt.get(name, name)] = value
         return renamed
 
     def _mapped(self, parent: str, name: str, theirs: Parts) -> str | None:
@@ -267,12 +273,9 @@ class _Pairer:
             unpaired[path] = value
 
 
-def _term(name: str) -> str:
-    for synonyms in (LABEL_NAMES, PVALUE_NAMES):
-        if name.lower() in synonyms:
-            return synonyms[0]
-    # A part's name has an underscore for each dot by now, also in patsy's [T.b].
-    return plain_term(name.replace("[T_", "[T.").replace("np_", "np."))
+def _is_private(name: str) -> bool:
+    """SciPy's results, for one, list their private attributes among their fields."""
+    return name.startswith("_")
 
 
 def _row_and_column_names(value: Any) -> set[str]:
