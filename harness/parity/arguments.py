@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from omiparity.adapters.problem import Problem
 from omiparity.core.arrays import Floats
@@ -18,7 +19,7 @@ Arguments = Mapping[str, Any]
 Path = tuple[Any, ...]  # an argument's name, and the keys or indices inside it
 ByColumn = Callable[[Any], bool]
 
-_ARRAYS = (pd.Series, pd.DataFrame, pd.Categorical, Problem, Distances, Kernel)
+_ARRAYS = (pd.Series, pd.DataFrame, pd.Index, ExtensionArray, Problem, Distances, Kernel)
 _LARGEST_DENSE = 1_000_000  # elements of a sparse matrix
 
 
@@ -166,6 +167,10 @@ def _rebuilt(array: Any, visit: Callable[..., Any], by_column: bool) -> Any:
         return _of_series(array, visit, None)
     if isinstance(array, pd.Categorical):
         return visit(array)
+    if isinstance(array, pd.Index | ExtensionArray):
+        return _of_pandas_vector(array, visit)
+    if isinstance(array, np.ma.MaskedArray):
+        return _of_masked(array, visit, by_column)
     if is_sparse(array):
         return _of_sparse(array, visit)
     if isinstance(array, np.ndarray):
@@ -188,6 +193,25 @@ def _of_ndarray(array: Any, visit: Callable[..., Any], by_column: bool, names: A
         new = np.asarray(new).view(type(array))
         new.r_dimnames = array.r_dimnames
     return new
+
+
+def _of_masked(array: Any, visit: Callable[..., Any], by_column: bool) -> Any:
+    """Masked elements are offered as NaN or None, as in all other arrays."""
+    is_numeric = array.dtype.kind in "iuf"
+    values = array.data.astype(np.float64 if is_numeric else object)
+    values[np.ma.getmaskarray(array)] = np.nan if is_numeric else None
+    if (new := _of_ndarray(values, visit, by_column, None)) is values:
+        return array
+    filled = np.where(pd.isna(new), array.data, new)
+    now_fractions = array.dtype.kind in "iu" and (filled % 1 > 0).any()
+    return np.ma.MaskedArray(filled if now_fractions else filled.astype(array.dtype), pd.isna(new))
+
+
+def _of_pandas_vector(vector: Any, visit: Callable[..., Any]) -> Any:
+    series = pd.Series(vector)
+    if (new := _of_series(series, visit, None)) is series:
+        return vector
+    return pd.Index(new) if isinstance(vector, pd.Index) else new.array
 
 
 def _of_series(series: "pd.Series[Any]", visit: Callable[..., Any], name: object) -> Any:

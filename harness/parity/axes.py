@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.values import axis_names, with_axis_names
@@ -87,7 +88,7 @@ def _take(array: Any, axis: int, positions: Ints) -> Any:
         taken = table.take(positions, axis=axis)
         numbered = isinstance(table.axes[axis], pd.RangeIndex)
         return taken.set_axis(pd.RangeIndex(len(positions)), axis=axis) if numbered else taken
-    if isinstance(array, pd.Categorical):
+    if isinstance(array, pd.Index | ExtensionArray):
         return array.take(positions)
     if is_sparse(array):
         rows = array.tocsr()

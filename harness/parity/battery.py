@@ -50,6 +50,10 @@ class Battery:
         self._editable = self._small_enough(self.own)
         self._data = UserData(self._editable.arguments, code)
 
+    def usual(self, names: Collection[str]) -> list[str]:
+        """Without the generated matrices, where there is no `x` for them to stand in for."""
+        return [one for one in names if self.generates_x or one in (*DERIVED, OTHER_SEEDS)]
+
     def cases(self, names: Collection[str]) -> tuple[list[Case], dict[str, str]]:
         """The cases that apply, and for each of the others why it does not."""
         cases: list[Case] = []

@@ -152,7 +152,8 @@ def check_port(
         battery = False if chosen else ["noise"]
     wanted = [name for name in chosen_cases(battery, without) if name not in users_cases]
     generates_x = own.problem is not None or not has_data
-    hard_cases, not_applicable = Battery(own, ours, theirs, generates_x).cases(wanted)
+    maker = Battery(own, ours, theirs, generates_x)
+    hard_cases, not_applicable = maker.cases(maker.usual(wanted) if battery is True else wanted)
     chosen = [_with_many_seeds(case, own_generator) for case in chosen + hard_cases]
     if not chosen:
         raise InputError("There is nothing to check: give data, or keep some of the battery.")

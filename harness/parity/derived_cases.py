@@ -53,9 +53,14 @@ def _first_rows(data: UserData, count: int) -> Edited:
 
 
 def _with_ties(values: Any, group: int) -> Any:
-    """Neighbours in sorted order share the lowest one's value, so the data stay much the same."""
+    """Neighbours in sorted order share the lowest one's value, so the data stay much the same.
+
+    The next column ties at other ranks. At the same ones, tie rules that average would all agree.
+    """
     order = np.argsort(values, axis=0, kind="stable")
-    leaders = order[np.arange(len(values)) // group * group]
+    ranks, *others = np.indices(values.shape)
+    lowest_ranks = np.maximum(ranks - (ranks + sum(others)) % group, 0)
+    leaders = np.take_along_axis(order, lowest_ranks, 0)
     tied = np.empty_like(values)
     np.put_along_axis(tied, order, np.take_along_axis(values, leaders, 0), 0)
     return np.where(np.isnan(values), values, tied)
@@ -67,7 +72,7 @@ def _ties(data: UserData) -> Edited:
         for block, domain in data.numbers.items()
         if domain is not Domain.CODES and not _is_identifier(block) and data.is_used(block)
     }
-    return _edited(data, changed, "No argument has numbers that could tie.")
+    return _edited(data, data.in_order(changed), "No argument has numbers that could tie.")
 
 
 def _is_identifier(block: Block) -> bool:
@@ -76,7 +81,7 @@ def _is_identifier(block: Block) -> bool:
         return False
     if block.is_numeric:
         return isinstance(block.owner, pd.DataFrame) and bool((np.diff(values) == 1).all())
-    return values.dtype.kind in "OU" and len(set(values.tolist())) == len(values)
+    return values.dtype.kind in "OU" and len(set(map(str, values))) == len(values)
 
 
 def _duplicate_rows(data: UserData) -> Edited:
@@ -170,6 +175,8 @@ def _extreme_probabilities(data: UserData) -> Edited:
 def _time_and_status(data: UserData) -> tuple[Block, Block]:
     if data.survival is None:
         raise NotApplicableError("There is no survival time with a status.")
+    if not data.is_used(data.survival[0]):
+        raise NotApplicableError("The formula or the code leaves out the survival time.")
     return data.survival
 
 
@@ -178,17 +185,20 @@ def _tied_times(data: UserData) -> Edited:
     group = max(len(time.values) // 8, 2)
     # Ties take the latest time, which keeps each after its start.
     signed = time.values.astype(np.float64)
-    return _edited(data, {time.number: (-_with_ties(-signed, group)).astype(time.values.dtype)}, "")
+    tied = (-_with_ties(-signed, group)).astype(time.values.dtype)
+    return _edited(data, data.in_order({time.number: tied}), "")
 
 
 def _events_at_time_zero(data: UserData) -> Edited:
+    """Two events, and with enough rows a censoring and each competing event too."""
     time, status = _time_and_status(data)
     codes = np.unique(status.values[~np.isnan(status.values)])
-    earliest = np.argsort(time.values, kind="stable")[:2]
     event = codes[min(1, len(codes) - 1)]
+    at_zero = [event, event, *codes[codes != event]][: max(2, len(time.values) // 3)]
+    earliest = np.argsort(time.values, kind="stable")[: len(at_zero)]
     changed = {
         time.number: _filled(time, earliest, 0),
-        status.number: _filled(status, earliest, event),
+        status.number: _filled(status, earliest, at_zero),
     }
     return _edited(data, changed, "")
 
@@ -199,7 +209,7 @@ def _level_with_one_member(data: UserData) -> Edited:
     for number, block in enumerate(data.factors):
         levels = pd.Categorical(block.values).remove_unused_categories().categories
         if len(levels) > 1:
-            members = np.flatnonzero(np.asarray(block.values == levels[-1]))
+            members = np.flatnonzero(pd.Categorical(block.values) == levels[-1])
             others = np.delete(members, number % len(members))
             changed[block.number] = _filled(block, others, levels[0])
     return _edited(data, changed, "No argument is a factor.")

@@ -1,7 +1,7 @@
 """Tells the data among a call's arguments from its settings, and what each column is."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import permutations
 from typing import Any
@@ -30,6 +30,8 @@ _FEWEST_VALUES = 4
 _SHARE_OF_LONGEST = 0.1
 _MOST_RELATED = 30  # columns, of which every pair is looked at
 _SURV = re.compile(r"\bSurv\(([^()]*)")
+_TWO_SIDED = re.compile(r"\S\s*~")
+_ALL_COLUMNS = re.compile(r"[~+*(]\s*\.(?![\w.])")  # the dot of y ~ .
 _TIME = re.compile(r"(?i)time|duration|days|months|years|follow|^(t|os|stop|futime)$")
 _STATUS = re.compile(r"(?i)status|event|dead|death|died|cens|observed|^(e|delta)$")
 _SETTING = re.compile(r"(?i)breaks|bins|knots|probs|quantiles|contrasts?|levels|labels|grid|init")
@@ -45,7 +47,11 @@ class UserData:
             one.code if isinstance(one, R) else one for one in leaves if isinstance(one, str | R)
         ]
         self._text = " ".join([code, *texts])
-        self._words = set(re.findall(r"[\w.]+", self._text))
+        self._words = _words_of(self._text)
+        # A setting such as "age", or the formula ~ age, names only some of the columns in use.
+        given_code = [one.code for one in leaves if isinstance(one, R)]
+        whole = " ".join([code, *given_code, *filter(_TWO_SIDED.search, texts)])
+        self._named_in_full = set() if _ALL_COLUMNS.search(whole) else _words_of(whole)
         self._tables = {id(one) for one in arrays_of(arguments).values() if self._is_table(one)}
 
     def changed(self, values: Mapping[int, Any]) -> dict[str, Any]:
@@ -107,13 +113,14 @@ class UserData:
         return {
             block: domain_of(np.asarray(block.values, np.float64))
             for block in self.blocks
-            if block.is_numeric and not _is_symmetric(block.values)
+            if block.is_numeric and np.isfinite(block.values).any()
+            if not _is_symmetric(block.values)
         }
 
     def is_used(self, block: Block) -> bool:
         """False for a column that the formula or the code leaves out, while it names others."""
         others = (one.name for one in self.blocks if one.path == block.path)
-        return block.name in self._words or self._words.isdisjoint(others)
+        return block.name in self._words or self._named_in_full.isdisjoint(others)
 
     @cached_property
     def factors(self) -> list[Block]:
@@ -126,9 +133,8 @@ class UserData:
         columns = [one for one in self.blocks if one.values.ndim == 1]
         times = [one for one in columns if one in self.numbers and np.nanmin(one.values) >= 0]
         statuses = [one for one in columns if _is_status(one.values)]
-        in_surv = {
-            word for call in _SURV.findall(self._text) for word in re.findall(r"[\w.]+", call)
-        }
+        in_surv = re.findall(r"[\w.]+", " ".join(_SURV.findall(self._text)))
+        times.sort(key=lambda one: in_surv.index(one.name) if one.name in in_surv else -1)
         unnamed = [
             one
             for one in columns
@@ -147,34 +153,53 @@ class UserData:
 
     def broken_relation(self, changed: Mapping[int, Any]) -> str:
         """A relation among the values that holds for the user's, but not after this change."""
-        for name, holds in self._relations():
-            if holds({}) and not holds(changed):
-                return name
-        return ""
-
-    def _relations(self) -> Iterator[tuple[str, Any]]:
-        def values(block: Block, changed: Mapping[int, Any]) -> Any:
-            return changed.get(block.number, block.values)
-
         for block in self.numbers:
             for axis in range(block.values.ndim):
-                yield (
-                    f"{block.name} sums to 1",
-                    lambda new, one=block, axis=axis: np.allclose(values(one, new).sum(axis), 1),
-                )
-        numbers = self.numbers
-        varying = [one for one in numbers if numbers[one] is not Domain.CODES and self.is_used(one)]
-        for low, high in permutations(varying[:_MOST_RELATED], 2):
-            a, b = low.values, high.values
+                sums = (one.sum(axis) for one in (block.values, _values(block, changed)))
+                before, after = (np.allclose(one, 1) for one in sums)
+                if before and not after:
+                    return f"{block.name} sums to 1"
+        for low, high, compare in self._ordered_pairs:
+            if not compare(_values(low, changed), _values(high, changed)).all():
+                words = "is below" if compare is np.less else "is at most"
+                return f"{low.name} {words} {high.name}"
+        return ""
+
+    def in_order(self, changed: Mapping[int, Any]) -> dict[int, Any]:
+        """The change, but not in rows where it would put, say, a start after its stop."""
+        kept = dict(changed)
+        for low, high, compare in self._ordered_pairs:
+            holds = compare(_values(low, kept), _values(high, kept))
+            if not holds.all():
+                for block in low, high:
+                    kept[block.number] = np.where(holds, _values(block, kept), block.values)
+                return self.in_order(kept)  # each round only brings back more of the user's values
+        return kept
+
+    @cached_property
+    def _ordered_pairs(self) -> list[tuple[Block, Block, np.ufunc]]:
+        """Blocks of which one is never above the other, such as successes and trials."""
+        status = self.survival[1] if self.survival else None
+        varying = [
+            block
+            for block, domain in self.numbers.items()
+            if domain is not Domain.CODES and block is not status and self.is_used(block)
+        ]
+        return [
+            (low, high, np.less if (low.values < high.values).all() else np.less_equal)
+            for low, high in permutations(varying[:_MOST_RELATED], 2)
+            if low.values.shape == high.values.shape and (low.values <= high.values).all()
             # Only where their ranges overlap is it more than a matter of units.
-            if a.shape == b.shape and np.nanmax(a) >= np.nanmin(b):
-                for words, compare in (("is at most", np.less_equal), ("is below", np.less)):
-                    yield (
-                        f"{low.name} {words} {high.name}",
-                        lambda new, pair=(low, high), compare=compare: compare(
-                            *(values(one, new) for one in pair)
-                        ).all(),
-                    )
+            if low.values.max() >= high.values.min()
+        ]
+
+
+def _values(block: Block, changed: Mapping[int, Any]) -> Any:
+    return changed.get(block.number, block.values)
+
+
+def _words_of(text: str) -> set[str]:
+    return set(re.findall(r"[\w.]+", text))
 
 
 def _is_symmetric(values: Any) -> bool:
