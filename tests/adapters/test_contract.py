@@ -21,8 +21,11 @@ def process():
         yield process
 
 
-# Given time, MOFA+ finds no factor in the contract's four features, and refuses them.
-PARAMS = {"mofapy2:mofa": {"iter_max": 3}}
+PARAMS = {
+    # Given time, MOFA+ finds no factor in the contract's four features, and refuses them.
+    "mofapy2:mofa": {"iter_max": 3},
+    "r:pins": {"k_max": 3, "iter_max": 20},  # its defaults are slow
+}
 
 
 def _case(method):

@@ -75,4 +75,4 @@ def _fit(problem: Problem, *, k: int | None, k_max: int, **settings: Any) -> Fit
     return Fit(labels=labels, values=values, warnings=tuple(notes))
 
 
-METHODS = (PythonMethod(MULTINMF, _fit, imports=("sklearn.cluster", "sklearn.decomposition")),)
+METHODS = (PythonMethod(MULTINMF, _fit, imports=("sklearn.decomposition",)),)

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from omiparity.core.arrays import Floats
-from omiparity.core.thread_warnings import recorded_warnings
 
-_KMEANS_STARTS = 3
 _START_SWEEPS = 30
+_NEARLY_ALL = 0.9
 _FLOOR = 1e-3  # of the mean, since a multiplicative update never leaves zero
 _TINY = 1e-300
 
@@ -43,23 +42,18 @@ def multinmf(
 
 
 def _start(views: Sequence[Floats], k: int, seed: int | None) -> tuple[list[Floats], list[Floats]]:
-    """One factorisation of all the views, so that a component means the same in each.
-
-    It starts from the centres of k-means, so that all components hold the baseline of logged data.
-    From singular vectors or at random, one would take most of it, and be every sample's largest.
-    """
-    from sklearn.cluster import KMeans
+    """One factorisation of all the views, so that a component means the same in each."""
     from sklearn.decomposition import non_negative_factorization
 
     joined = np.hstack(views)
-    joined /= joined.mean()
-    with recorded_warnings():  # too few distinct samples show later, as unused components
-        members = np.eye(k)[KMeans(k, n_init=_KMEANS_STARTS, random_state=seed).fit_predict(joined)]
-    # The last bits of scikit-learn's own centres depend on the order in which its threads end.
-    centres = members.T @ joined / np.maximum(members.sum(axis=0), 1)[:, None]
+    joined /= joined.mean()  # scikit-learn's start has an absolute threshold
     shared, loadings, _ = non_negative_factorization(
-        joined, members, centres, k, init="custom", max_iter=_START_SWEEPS, tol=0
+        joined, n_components=k, init="nndsvd", max_iter=_START_SWEEPS, tol=0, random_state=seed
     )
+    # On logged data one component holds the baseline, and is then every sample's largest.
+    largest = (shared * loadings.sum(axis=1)).argmax(axis=1)
+    if k > 1 and np.bincount(largest).max() > _NEARLY_ALL * len(largest):
+        shared, loadings = _sharing_baseline(shared, loadings)
     shared += _FLOOR * shared.mean()
     loadings += _FLOOR * loadings.mean()
     edges = np.cumsum([x.shape[1] for x in views])[:-1]
@@ -69,6 +63,16 @@ def _start(views: Sequence[Floats], k: int, seed: int | None) -> tuple[list[Floa
         _normalise(u, v)
         v /= v.sum()
     return bases, coefficients
+
+
+def _sharing_baseline(shared: Floats, loadings: Floats) -> tuple[Floats, Floats]:
+    """Nearly the same product, with every component's lower quartile at one level."""
+    sums = loadings.sum(axis=1) + _TINY
+    shared, loadings = shared * sums, loadings / sums[:, None]
+    levels = np.quantile(shared, 0.25, axis=0)
+    excess = levels - levels.mean()
+    loadings = loadings + excess @ loadings / shared.sum(axis=1).mean()
+    return np.maximum(shared - excess, 0), np.maximum(loadings, 0)
 
 
 def _normalise(u: Floats, v: Floats) -> None:
