@@ -63,6 +63,8 @@ log_command <- function(words) {
   log_paths("tried", paths[utils::file_test("-f", paths)])
 }
 
+log_listing <- function(folders) log_paths("listed", folders)
+
 watch_for_study <- function() {
   if (!nzchar(watch$log)) return()
   add <- function(name, subjects, log) {
@@ -76,9 +78,9 @@ watch_for_study <- function() {
   add("Sys.getenv", quote(x), function(names) log_entries("variable", names))
   add("file.exists", quote(c(...)), function(paths) log_paths("asked", paths))
   for (name in c("list.files", "dir")) {
-    add(name, quote(path), function(paths) log_paths("listed", paths))
+    add(name, quote(if (isTRUE(recursive)) c(path, list.dirs(path)) else path), log_listing)
   }
-  add("Sys.glob", quote(paths), function(paths) log_paths("listed", dirname(paths)))
+  add("Sys.glob", quote(paths), function(paths) log_listing(Sys.glob(dirname(paths))))
   add("dyn.load", quote(x), function(path) log_paths("tried", path))
   add("system", quote(command), log_command)
   add("system2", quote(c(command, args)), log_command)

@@ -123,7 +123,8 @@ class Record:
             known = {name: stored[name] for name in cls.__dataclass_fields__.keys() & stored}
             if parity := known["parity"]:
                 known["parity"] = Parity(**parity | {"cost": Cost(**parity["cost"])})
-            return cls(**known | {"cost": Cost(**known["cost"])})
+            known["cost"] = Cost(**known["cost"])
+            return cls(**known)
         except (KeyError, TypeError) as error:
             raise ValueError(f"a task's file lacks or misstates {error}") from None
 

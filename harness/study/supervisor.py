@@ -224,7 +224,9 @@ def _why_unscorable(fit: Fit, *, is_port: bool) -> str | None:
     if left_out.all():
         return "Its embedding has no coordinates."
     if broken := int((~left_out & ~np.isfinite(coordinates).all(axis=1)).sum()):
-        return f"Its embedding has infinite or missing values in {broken} of {len(left_out)} rows."
+        return (
+            f"Its embedding has infinite or missing values in {broken} of {len(coordinates)} rows."
+        )
     return None
 
 

@@ -3,6 +3,7 @@
 import sys
 from contextlib import contextmanager
 
+import h5py
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -16,15 +17,16 @@ from tests.study.cohorts import stored, write_study
 NO_REFITS = "[scores]\nn_resamples = 100\nn_subsamples = 0"
 READS_MUCH = """
 import glob, os, pathlib, sqlite3, subprocess, sys, tempfile
-import numpy as np, pyarrow.parquet
+import h5py, numpy as np, pyarrow.parquet
 
 def method(x, table):
     np.loadtxt("numbers.txt")
     pathlib.Path("link").read_text()
     pyarrow.parquet.read_table("arrow.parquet")
+    h5py.File("model.h5").close()
     sqlite3.connect("genes.db").close()
     pathlib.Path("optional.txt").exists()
-    glob.glob("sets/*.gmt")
+    glob.glob("sets/**/*.gmt", recursive=True)
     os.environ["MY_K"], os.getenv("MY_UNSET"), dict(os.environ), os.environ.copy()
     subprocess.run([sys.executable, "-c", "import in_child"], check=True)
     subprocess.run("sh tool.sh 'in put.txt'", shell=True, check=True)
@@ -46,7 +48,7 @@ method <- function(x, table) {
   scan("numbers.txt", quiet = TRUE)
   readLines("link")
   sapply("optional.txt", file.exists)
-  list.files("sets")
+  list.files("sets", recursive = TRUE)
   c(Sys.getenv("MY_K"), Sys.getenv("MY_UNSET"), Sys.getenv())
   system2(Sys.getenv("MY_PYTHON"), c("-c", shQuote("import in_child")))
   system("sh tool.sh 'in put.txt'")
@@ -59,7 +61,7 @@ method <- function(x, table) {
 """
 PRESENT = (
     *("numbers.txt", "in_fork.txt", "in put.txt", "of_child.txt", "named.txt", "first", "second"),
-    *("hidden/a.bin", "hidden/deep/b.bin", "w1.h5", "sets/a.gmt", "unread.txt"),
+    *("hidden/a.bin", "hidden/deep/b.bin", "w1.h5", "sets/a.gmt", "sets/more/c.gmt", "unread.txt"),
 )
 
 
@@ -96,6 +98,7 @@ def test_every_input_is_tracked_and_nothing_else(script, tmp_path, monkeypatch):
     (tmp_path / "second").write_text("2\n")
     (tmp_path / "link").symlink_to("first")
     pd.DataFrame({"a": [1]}).to_parquet("arrow.parquet")
+    h5py.File("model.h5", "w").close()
     methods = f"""[[methods]]
         name = "{script}:method"
         params.table = "named.txt"
@@ -112,10 +115,10 @@ def test_every_input_is_tracked_and_nothing_else(script, tmp_path, monkeypatch):
         return found.changed
 
     assert not changed()
-    inputs = [script, "numbers.txt", "first", "optional.txt", "sets/b.gmt", "in_child.py"]
+    inputs = [script, "numbers.txt", "first", "optional.txt", "sets/more/b.gmt", "in_child.py"]
     inputs += ["of_child.txt", "tool.sh", "in put.txt", "in_fork.txt", "named.txt"]
     inputs += ["hidden/deep/b.bin", "hidden/new.bin", "w1.h5", "w2.h5"]
-    for name in inputs + (["arrow.parquet", "genes.db"] if script == "mine.py" else []):
+    for name in inputs + (["arrow.parquet", "model.h5", "genes.db"] if script == "mine.py" else []):
         with edited(tmp_path / name):
             assert changed(), name
     for name in ("log.txt", "own.txt", "unread.txt", "new.txt", "second"):

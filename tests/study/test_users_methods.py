@@ -2,11 +2,13 @@ import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import omiparity as op
 from omiparity.cli import main
+from omiparity.gate.baseline import read_baseline
 from tests.study.cohorts import stored, write_study
 
 NO_REFITS = "[scores]\nn_resamples = 100\nn_subsamples = 0"
@@ -207,3 +209,43 @@ def test_the_time_limit_covers_cross_validation(tmp_path):
     study = write_study(tmp_path, '[[methods]]\nname = "mine.py:Slow"', "time_limit = 1")
     (record,) = op.run(study, tmp_path / "out").records
     assert record.problems == ["Scores: It was stopped at the time limit of 5 s."]
+
+
+BY_VIEWS = {
+    "mine.py": """
+import pandas as pd
+
+def method(views):
+    ids = sorted({name for view in views.values() for name in view.index}, reverse=True)
+    return pd.Series({name: int(name[1:]) % 3 + 1 if name != "p007" else None for name in ids})
+""",
+    "mine.R": """
+method <- function(views) {
+  ids <- sort(unique(unlist(lapply(views, rownames))))
+  stats::setNames(ifelse(ids == "p007", NA, as.integer(substring(ids, 2)) %% 3 + 1), ids)
+}
+""",
+}
+
+
+@pytest.mark.live_r
+def test_views_with_their_own_patients_reach_a_study_a_check_and_the_gate(tmp_path):
+    for name, text in BY_VIEWS.items():
+        (tmp_path / name).write_text(text)
+    methods = '[[methods]]\nname = "mine.py:method"\nreference = "mine.R:method"'
+    study = write_study(tmp_path, methods)
+    views = {}
+    for name, rows in (("rna", slice(0, 35)), ("protein", slice(15, 45))):
+        views[name] = pd.read_csv(tmp_path / f"{name}.csv", index_col=0)[rows]
+        views[name].to_csv(tmp_path / f"{name}.csv")
+    results = op.run(study, tmp_path / "out")
+    assert results.passed, results.records[0]
+    (row,) = results.scores.itertuples()
+    assert (row.n_clusters, row.logrank_n, row.ari, row.stability) == (3, 44, 1, 1)
+    assert row.coverage == 44 / 45
+    sides = [f"{tmp_path / name}:method" for name in BY_VIEWS]
+    assert op.check_port(*sides, views, battery=False, isolate=False)
+    gate = ["check", str(study), f"--baseline={tmp_path / 'b.json'}", "--update", "--no-timing"]
+    assert CliRunner().invoke(main, gate).exit_code == 0
+    (entry,) = read_baseline(tmp_path / "b.json")
+    assert len(entry.labels.split()) == 45
