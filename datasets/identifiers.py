@@ -163,7 +163,9 @@ def without_repeats(
         rows = _first_rows(frame, rows, ids, reading, notes, remedies)
     if rows != list(range(len(frame))):
         frame, ids = frame.take(rows), [ids[row] for row in rows]
-    return frame.set_axis(pd.Index(ids, dtype="str", name="id"))
+    frame = frame.copy(deep=False)  # before pandas 3, set_axis would copy the values
+    frame.index = pd.Index(ids, dtype="str", name="id")
+    return frame
 
 
 def _first_rows(

@@ -129,7 +129,8 @@ def _put_samples_in_rows(table: Table, reading: MatrixReading, orientation: Orie
     table.notes.append(f"{len(frame):,} samples in {axis} ({reason}), {frame.shape[1]:,} features")
     if not is_named(frame.index):
         table.notes.append("no identifiers, so the samples are numbered")
-    frame = frame.set_axis(_feature_names(frame.columns, table.notes), axis=1)
+    frame = frame.copy(deep=False)  # before pandas 3, set_axis would copy the values
+    frame.columns = _feature_names(frame.columns, table.notes)
     absent = np.isnan(frame.to_numpy())
     empty = absent.all(axis=1)
     if empty.all():
