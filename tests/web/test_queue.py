@@ -158,7 +158,8 @@ def test_the_real_server_is_on_loopback_refuses_at_once_and_stops_cleanly(tmp_pa
         assert [one.laddr.ip for one in sockets if one.status == "LISTEN"] == ["127.0.0.1"]
         assert server.session.get(server.address.partition("?")[0]).status_code == 403
         with socket.create_connection(("127.0.0.1", server.parts.port), timeout=30) as caller:
-            head = f"POST /?{server.parts.query} HTTP/1.1\r\nContent-Length: 2000000\r\n\r\n"
+            head = f"POST /?{server.parts.query} HTTP/1.1\r\nHost: {server.parts.netloc}\r\n"
+            head += "Content-Length: 2000000\r\n\r\n"
             caller.sendall(head.encode())
             assert b" 413 " in caller.recv(100)
         server.submit(KMEANS)
