@@ -30,7 +30,7 @@ from omiparity.datasets.sample_maps import SampleMap, read_sample_map
 from omiparity.datasets.settings import Reading, SampleMapReading, Spelling
 from omiparity.datasets.table import Cells
 
-Name = TypeVar("Name", str, Part)
+Name = TypeVar("Name", bound=str | Part)
 # Tables that share less than this of the smaller one's samples may not belong together.
 _LEAST_SHARED = 0.25
 
@@ -155,7 +155,7 @@ def align(
 
 
 def _part(name: Name) -> Part:
-    return name if isinstance(name, Part) else Part(name)
+    return name if isinstance(name, Part) else Part(str(name))
 
 
 def _respell(

@@ -69,10 +69,11 @@ class Name(Enum):
     PRIMARY_DIAGNOSIS = _with("diagnosis is primary disease")
     OF_A_TREATMENT = "treatments .+"  # the GDC gives each treatment a row
 
-    # Survival. These three are matched with the whole name,
+    # Survival. These four are matched with the whole name,
     TO_DEATH = _with("days to death|death days to")
     TO_FOLLOW_UP = _with("days to last (follow ?up|contact)|last contact days to")
     DATE_OF_DEATH = _with("(date|year) of death|death (date|year)")
+    CAUSE_OF_DEATH = "(.* )?(cause of death|death cause|death reason)"
     # and the rest with what `endpoint_of` leaves of it.
     TIME = _made_of(_TIME, f"{_FILLERS}|event|death")
     STATUS = _made_of(f"{_EVENT}|{_CENSORING}|{_LIVING}|survival|surv", _FILLERS)

@@ -22,6 +22,7 @@ from omiparity.datasets.table import Table
 
 _FEWEST_FOR_A_PATTERN = 3
 _DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
+_NO_CAUSE = r"^(no|none|not|n/?a|-)\b|^-$|alive|living|censor|lost"
 _UNKNOWN = frozenset(["9", "99", "999", "-1", "-9", "-99", "-999"])
 
 
@@ -169,6 +170,8 @@ def _witnesses(
             other = Column.of(cells, name)
             if set(other.values) <= set(coding := status.sure_coding(other)):
                 yield name, other.events(coding)
+            elif len(other.values) == 2 and Name.ABOUT_DEATH.fits(name):
+                yield name, other.events(status.likely_coding(other))  # such as "is_alive"
             elif len(other.values) == 2 and not status.is_indirect(column.name):
                 # It may run either way, but it must run with the status.
                 said = other.events(status.usual_coding(other))
@@ -178,6 +181,9 @@ def _witnesses(
     if about != "os":
         return
     for j, name in enumerate(cells.names):
+        if Name.CAUSE_OF_DEATH.fits(name):
+            is_cause = cells.texts.is_word & ~cells.texts.matching(_NO_CAUSE)
+            yield name, np.where(is_cause[cells.codes[:, j]], 1.0, np.nan)
         is_days = found.roles.get(name, (None,))[0] is Role.TO_DEATH
         if is_days or Name.DATE_OF_DEATH.fits(name):
             codes = cells.codes[:, j]
@@ -244,9 +250,10 @@ def _codings(column: Column, witnesses: dict[str, Floats]) -> list[Answer]:
     unknown = [value for value in column.values if value in _UNKNOWN]
     values = [value for value in column.values if value not in unknown] or column.values
     likely = {**status.likely_coding(column), **_by_witnesses(column, witnesses)}
-    events = [value for value in values if likely.get(value, 1)]
+    # An unknown number is most often another kind of event, and an unknown word none: "lost".
+    events = [value for value in values if likely.get(value, value.isdigit())]
     guesses = [events, [value for value in values if value not in events]]
-    guesses += [[value] for value in values] if len(values) > 2 else []
+    guesses = (guesses if 0 < len(events) < len(values) else []) + [[one] for one in values]
     # The setting missing would also take a time of 9 for unknown.
     where = {"where": {column.name: list(map(_typed, values))}} if values != column.values else {}
     return [

@@ -40,11 +40,11 @@ class Texts:
         notation, n = self.notation, len(self.array)
         numbers, is_word = np.full(n, np.nan), np.zeros(n, bool)
         plain = self.matching(rf"^-?[0-9]+(\{notation.decimal}[0-9]+)?(e[-+]?[0-9]{{1,2}})?$")
-        digits = self.array.filter(plain)
+        digits = self.array.filter(pa.array(plain))
         if notation.decimal == ",":
             digits = pc.replace_substring(digits, ",", ".")
         numbers[plain] = digits.cast(pa.float64())
-        others = [notation.number(text) for text in self.array.filter(~plain).to_pylist()]
+        others = [notation.number(text) for text in self.array.filter(pa.array(~plain)).to_pylist()]
         numbers[~plain] = np.array(others, dtype=np.float64)
         is_word[~plain] = [number is None for number in others]
         if notation.codes:

@@ -30,6 +30,9 @@ WORDS = ["Died of Disease", "Living", "Living", "Died of Other Causes"]
         {"status": coded(1, 2), "remark": coded("deceased", "alive, well")},
         {"OS_STATUS": coded(0, 1), "date_of_death": coded("2020-01-02", "")},
         {"OS": coded(0, 1), "pt_vital_status_2019": coded("Dead", "Alive")},
+        {"OS": coded(0, 1), "is_alive": coded(0, 1)},
+        {"OS": coded(0, 1), "cause_of_death": ["cancer", "none", "", "stroke"]},
+        {"status": ["Dead", "Alive", "Lost to follow-up", "Dead"]},
         {"censored": coded(0, 1)},
         {"cens": coded(1, 0)},
         {"vital_status": WORDS},
@@ -38,11 +41,8 @@ WORDS = ["Died of Disease", "Living", "Living", "Died of Other Causes"]
 )
 def test_a_doubtful_status_is_asked_about_and_the_first_answer_is_right(write, follow, columns):
     path = table(write, OS_MONTHS=TIME, **columns)
-    if "censored" in columns or "cens" in columns:
-        path = table(write, time=TIME, **columns)
-    if set(columns) != {"vital_status"} or columns["vital_status"] != WORDS:
-        with pytest.raises(ReadError):
-            read_survival(path)
+    with pytest.raises(ReadError):
+        read_survival(path)
     assert follow(read_survival, path)[0].to_numpy().tolist() == RIGHT
 
 
