@@ -77,11 +77,10 @@ def extract_clinical(table: Table, reading: ClinicalReading) -> None:
 def _require_categories(table: Table, name: str, codes: Codes, distinct: Codes) -> None:
     """A measurement with a stray word would otherwise be tested as so many categories."""
     texts = table.cells.texts
-    if len(distinct) < _FEWEST_MEASUREMENTS:
-        return
     values = texts.strings[distinct[~texts.is_missing[distinct]]].tolist()
     numbers = list(filter(_MEASUREMENT.fullmatch, values))
-    if len(numbers) < max(_FEWEST_MEASUREMENTS, _MOSTLY * len(values)):
+    is_other_notation = len(numbers) == len(values) and texts.notation.others_that_read(values)
+    if not is_other_notation and len(numbers) < max(_FEWEST_MEASUREMENTS, _MOSTLY * len(values)):
         return
     strays = texts.strings[distinct[texts.is_word[distinct]]].tolist()
     divided = Counter(found[1] for one in strays if (found := _SUBDIVISION.fullmatch(one)))

@@ -19,6 +19,7 @@ from omiparity.datasets.table import Table
 Orientation = tuple[Axis, str]
 _AXES: tuple[Axis, Axis] = ("rows", "columns")
 _ANSWERS = [Answer(f"the samples are in {axis}", {"samples": axis}) for axis in _AXES[::-1]]
+_END = 250
 # What HTSeq and STAR count beside the genes.
 _UNASSIGNED = re.compile(
     r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
@@ -59,7 +60,7 @@ def orient_matrices(
 
 def _has_features_in_rows(table: Table) -> bool:
     rows = table.frame.index
-    return table.rows_are_features or (is_named(rows) and are_features(rows.tolist()))
+    return table.rows_are_features or (is_named(rows) and are_features(rows))
 
 
 def _require_no_features_in_rows(tables: list[Table]) -> None:
@@ -112,7 +113,7 @@ def _suggests_rows(table: Table, keys: dict[Axis, set[str]], hits: dict[Axis, in
     if _has_features_in_rows(table):
         return False
     shares = [hits[axis] / len(keys[axis]) for axis in _AXES]
-    return are_features(table.frame.columns.tolist()) or shares[0] > shares[1]
+    return are_features(table.frame.columns) or shares[0] > shares[1]
 
 
 def _in_common(keys: list[dict[Axis, set[str]]]) -> Orientation | None:
@@ -145,9 +146,16 @@ def _put_samples_in_rows(table: Table, reading: MatrixReading, orientation: Orie
     table.notes += notes
 
 
+def _at_the_ends(names: "pd.Index[Any]") -> list[str]:
+    """What is added to a table stands at an end, so of a long side only the ends are examined."""
+    if not is_named(names):
+        return []
+    return (names[:_END].append(names[-_END:]) if len(names) > 2 * _END else names).tolist()
+
+
 def _leave_out_unassigned(table: Table) -> None:
     for axis, names in enumerate(table.frame.axes):
-        found = list(filter(_UNASSIGNED.fullmatch, names.tolist())) if is_named(names) else []
+        found = list(filter(_UNASSIGNED.fullmatch, _at_the_ends(names)))
         if any("_" in name for name in found):
             table.frame = table.frame.drop(found, axis="columns" if axis else "index")
             table.notes.append(f"counts of unassigned reads set aside: {listing(found)}")
@@ -157,13 +165,13 @@ def _require_no_summary(frame: pd.DataFrame, samples: Axis, reading: MatrixReadi
     """A summary is known by its name among samples, and among features also by its values."""
     problems = Problems()
     for axis, lines in (("rows", frame), ("columns", frame.T)):
-        names = lines.index.tolist() if is_named(lines.index) else []
+        names = _at_the_ends(lines.index)
         if axis == samples:
             found = list(filter(Name.SUMMARY.fits, names))
             found = found if 2 * len(found) <= len(names) else []
         else:
-            last = [at for at in {0, len(names) - 1} if names and Name.SUMMARY.fits(names[at])]
-            found = [names[at] for at in last if _sums_up(lines.to_numpy(), at)]
+            ends = [at for at in (0, -1) if names and Name.SUMMARY.fits(names[at])]
+            found = [names[at] for at in ends if _sums_up(lines.to_numpy(), at)]
         if found := [name for name in found if name not in reading.keep]:
             with problems.gathered():
                 raise ask(

@@ -3,6 +3,9 @@
 import re
 from enum import Enum
 from functools import lru_cache
+from typing import Any
+
+import pandas as pd
 
 
 def words(name: str) -> list[str]:
@@ -155,9 +158,9 @@ _SAMPLED = 500
 _SHARE_OF_GENES = 0.03
 
 
-def are_features(names: list[str]) -> bool:
+def are_features(axis: "pd.Index[Any]") -> bool:
     """Whether these are recognisably genes, transcripts, proteins or probes."""
-    names = names[:: len(names) // _SAMPLED + 1]
+    names = list(map(str, axis[:: len(axis) // _SAMPLED + 1].tolist()))
     if 2 * sum(bool(_FEATURE_IDS.fullmatch(name)) for name in names) > len(names):
         return True
     # Samples may be called COL1, COL2 and so on, but not after several families.

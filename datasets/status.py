@@ -72,8 +72,10 @@ def vital_words(cells: Cells) -> dict[str, Floats]:
     dead, alive = texts.matching(_DEAD), texts.matching(_ALIVE)
     if not (dead | alive).any():
         return {}
-    either = texts.matching(" or ")
-    meanings = np.where(either, np.nan, np.where(dead, 1.0, np.where(alive, 0.0, np.nan)))
+    meanings = np.where(dead, 1.0, np.where(alive, 0.0, np.nan))
+    for code in np.flatnonzero(dead | alive).tolist():
+        if " or " in texts.strings[code].lower():
+            meanings[code] = np.nan
     found = {}
     for j in np.flatnonzero((dead | alive)[cells.codes].any(axis=0)).tolist():
         codes, name = cells.codes[:, j], cells.names[j]

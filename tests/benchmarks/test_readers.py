@@ -121,4 +121,5 @@ def test_patients(race, tmp_path, read, n, p):
     pd.DataFrame(columns, [f"TCGA-AB-{i:04}" for i in range(n)]).to_csv(path)
     peers = {"pandas": partial(pd.read_csv, path, index_col=0)}
     place = {"table": "Tables of patients, beside pandas", "column": f"{n:,} × {p}"}
-    assert len(race(f"`{read.__name__}`", partial(read, path), peers, **place)) == n
+    found = race(f"`{read.__name__}`", partial(read, path), peers, ("pandas", 0.2), **place)
+    assert len(found) == n

@@ -184,6 +184,11 @@ def test_codes_with_a_suffix_are_categories(write, follow):
     assert follow(read_clinical, write(AGES + "q,refused\nr,ask\n"))[0]["age"].count() == 10
 
 
+def test_a_few_numbers_in_another_notation_do_not_become_categories(write, follow):
+    clinical, _ = follow(read_clinical, write("id;cells\na;50,5\nb;1.072,25\n"))
+    assert clinical["cells"].tolist() == [50.5, 1072.25]
+
+
 def test_a_constant_first_column_is_no_identifier(write, follow):
     path = write("cohort,tube,cluster\nA,x,1\nA,y,2\nA,z,1\n")
     assert follow(read_labels, path)[0].to_dict() == {"x": 1, "y": 2, "z": 1}
