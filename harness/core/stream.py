@@ -47,7 +47,7 @@ class RStream:
             paired = np.clip(n, 1, lcm(len(lows), len(highs)))
             lows, highs = np.resize(lows, paired), np.resize(highs, paired)
         if np.count_nonzero(lows > highs):
-            raise InputError(f"runif needs finite min ≤ max, not {min} and {max}.")
+            raise InputError(f"runif needs finite min ≤ max, not {min!r} and {max!r}.")
         return uniforms_between(self.state, n, lows, highs)
 
     def rnorm(self, n: int, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Floats:

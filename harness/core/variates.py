@@ -325,7 +325,7 @@ def _is_under_binomial(size: int, p: float, mode: int, count: int, height: float
     level, normal_level = log(height), np.int32(-gap * gap) / (2 * variance)
     margin = gap / variance * ((gap * (gap / 3 + 0.625) + 0.1666666666666) / variance + 0.5)
     if abs(level - normal_level) > margin:
-        return level < normal_level
+        return bool(level < normal_level)
     at_mode, at_count = (mode + 1.0, size - mode + 1.0), (count + 1.0, size - count + 1.0)
     bound = (mode + 0.5) * log(at_mode[0] / at_count[0])
     bound += (size - mode + 0.5) * log(at_mode[1] / at_count[1])
