@@ -58,7 +58,7 @@ def moved_into(x: Floats, like: Floats) -> Floats:
         return x
     above_lowest = x - x.min()
     if domain is Domain.CODES:
-        return np.where(above_lowest > np.ptp(x) / 2, finite.max(), finite.min()).astype(np.float64)
+        return np.asarray(np.where(above_lowest > np.ptp(x) / 2, finite.max(), finite.min()), float)
     if domain is Domain.PROBABILITIES:
         return np.asarray((above_lowest + 0.5) / (np.ptp(x) + 1))
     if domain is Domain.POSITIVE:
