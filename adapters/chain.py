@@ -68,7 +68,6 @@ class Chain(Method):
             finite=first.finite,
             shapes={prefix + name: shape for name, shape in first.shapes.items()}
             | {**second.shapes},
-            spectrum=first.spectrum and prefix + first.spectrum,
             profiles=second.profiles,
             check=self._check,
             r_defect=first.r_defect or second.r_defect,

@@ -14,6 +14,8 @@ from omiparity.core.errors import InputError, unknown_name
 
 R_INTEGER_MAX = 2**31 - 1
 
+Fields = Mapping[str, Any]
+
 
 def as_seed(random_state: int) -> int:
     """The R seed that stands for one of numpy's, which go up to 2³² − 1."""
@@ -44,6 +46,7 @@ class Shape(StrEnum):
     PARTITION = "partition"
     BY_CLUSTER = "by-cluster"  # one row per cluster, which follows the labels' numbering
     EMBEDDING = "embedding"  # one column per axis, each with an arbitrary sign
+    EIGENVALUES = "eigenvalues"  # one for each axis, or their roots: axes may turn inside a repeat
     TREE = "tree"  # hclust's merge matrix
     LEAF_ORDER = "leaf-order"
     PVALUES = "pvalues"
@@ -126,6 +129,33 @@ class Param:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Decomposition:
+    """The eigenproblem that an embedding solves. Any of its solutions is as right as R's.
+
+    Attributes
+    ----------
+    values, vectors : ndarray
+        The eigenvalues or singular values, largest first, and a unit column for each.
+    size : float
+        The norm of the matrix before it was centred, to which its rounding is proportional.
+    error : float
+        The relative error of the matrix's elements, where R's way to them loses digits.
+    n_axes : callable
+        ``n_axes(values)`` is the number of axes that the method keeps.
+    fields : callable
+        ``fields(values, vectors)`` gives the embedding and the fields that follow from it, given
+        all values and the vectors that are kept.
+    """
+
+    values: Floats
+    vectors: Floats
+    size: float
+    error: float = 0.0
+    n_axes: Callable[[Floats], int]
+    fields: Callable[[Floats, Floats], Fields]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Spec:
     """What the engines of one method share.
 
@@ -148,8 +178,9 @@ class Spec:
         Whether missing and infinite input is refused before the method runs.
     shapes : mapping of str to Shape
         Components that are more than plain numbers.
-    spectrum : str
-        The component whose repeated or zero values leave the embedding's axes free to turn.
+    decomposition : callable or None
+        ``decomposition(problem, params, own, reference)`` gives the `Decomposition` that defines
+        the embedding. `own` has the fields of the answer that is judged, and `reference` R's.
     check : callable or None
         ``check(problem, params)`` refuses, for every engine, parameters that do not go together.
     r_defect : str
@@ -176,7 +207,7 @@ class Spec:
     supervised: bool = False
     finite: bool = True
     shapes: Mapping[str, Shape] = field(default_factory=dict)
-    spectrum: str = ""
+    decomposition: Callable[[Any, Fields, Fields, Fields], Decomposition] | None = None
     check: Callable[[Any, Mapping[str, Any]], None] | None = None
     r_defect: str = ""
     profiles: bool = False

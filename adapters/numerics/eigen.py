@@ -141,6 +141,17 @@ def double_centre(matrix: Floats) -> Floats:
     return means
 
 
+def centred_eigenpairs(products: Floats) -> tuple[Floats, Floats, float]:
+    """All eigenpairs of the centred matrix, largest first, and the matrix's norm before centring.
+
+    This is plain LAPACK, which shares no short cut with the ports that it is used to judge.
+    """
+    centred = products - products.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh(centred)
+    return values[::-1], vectors[:, ::-1], float(np.abs(products).sum(axis=1).max())
+
+
 def _largest_entry(matrix: Floats) -> float:
     largest = float(np.maximum(matrix.max(), -matrix.min()))
     if not np.isfinite(largest):

@@ -68,7 +68,7 @@ from omiparity.cli._output import print_json, say
     multiple=True,
     metavar="FIELD=KIND",
     callback=pairs,
-    help="Declare a partition, tree, embedding, by-cluster, leaf-order or pvalues.",
+    help="Declare a partition, tree, embedding, eigenvalues, by-cluster, leaf-order or pvalues.",
 )
 @click.option("--allow-undecidable", is_flag=True, help="Pass where R itself is unstable.")
 @click.option("--own-generator", is_flag=True, help="Compare distributions over many seeds.")

@@ -91,8 +91,8 @@ def check_port(
     names : mapping, optional
         R's name for a field, a column or a row of the port.
     shapes : mapping, optional
-        What a field of R's is: ``"partition"``, ``"tree"``, ``"embedding"``, ``"by-cluster"``,
-        ``"leaf-order"``, ``"pvalues"`` or ``"numbers"``.
+        What a field of R's is: ``"partition"``, ``"tree"``, ``"embedding"``, ``"eigenvalues"``,
+        ``"by-cluster"``, ``"leaf-order"``, ``"pvalues"`` or ``"numbers"``.
     expect_error : bool or collection of str
         Whether both sides must stop on your data, or on which of your cases.
     allow_undecidable : bool

@@ -115,7 +115,7 @@ def _field(pair: Pair, arrays: list[NDArray[Any]], n_ours: int, rules: Rules) ->
     spreads = points[n_ours:].std(axis=0)
     # Each number counts by its own spread, or a large one would hide the others.
     units = np.where(spreads > rules.tolerance * scales, spreads, scales)
-    if shape is not Shape.NUMBERS and shape is not Shape.PVALUES:
+    if shape not in (Shape.NUMBERS, Shape.PVALUES, Shape.EIGENVALUES):
         units = np.full(len(scales), scales.max())
     result = _tested(pair.path, points[:n_ours] / units, points[n_ours:] / units, rules.tolerance)
     if not result.verdict.passes:

@@ -16,7 +16,7 @@ from omiparity.parity.values import largest
 _REPEATED = 1e-8  # a gap, as a share of the two eigenvalues themselves
 _ROUNDING = 1e-14  # or as a share of the largest
 _ZERO = 1e-8  # an eigenvalue, as a share of the largest, provided that its axis is noise too
-_NOISE = 1e-6  # coordinates along a zero eigenvalue are square roots of rounding errors
+NOISE_AXIS = 1e-6  # coordinates along a zero eigenvalue are square roots of rounding errors
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def align(port: Floats, reference: Floats, spectrum: Floats | None) -> Alignment
     """Find the turn that takes the port's embedding to the reference's.
 
     A repeated eigenvalue whose last axes are cut off gives no freedom beyond the axes at hand,
-    since nothing here can tell whether the port's direction belongs to it.
+    since only the matrix can tell whether the port's direction belongs to it: see `solutions`.
     """
     width = max(_columns(port).shape[1], _columns(reference).shape[1])
     blocks, free = _structure(spectrum, width)
@@ -68,7 +68,7 @@ def align(port: Floats, reference: Floats, spectrum: Floats | None) -> Alignment
         return Alignment((), np.zeros(width, bool), "")
     ours, theirs = (np.where(np.isfinite(side), side, 0.0) for side in pair)
     scale = largest(theirs)
-    free &= np.maximum(np.abs(ours).max(axis=0), np.abs(theirs).max(axis=0)) <= _NOISE * scale
+    free &= np.maximum(np.abs(ours).max(axis=0), np.abs(theirs).max(axis=0)) <= NOISE_AXIS * scale
     ours, theirs = (side / (largest(side) or 1.0) for side in (ours, theirs))
     freedoms = ["directions inside a zero eigenvalue"] if free.any() else []
     turns = []
@@ -84,6 +84,13 @@ def align(port: Floats, reference: Floats, spectrum: Floats | None) -> Alignment
             turns.append((axes, np.asarray(orthogonal_procrustes(mine, target)[0], np.float64)))
             freedoms.append("directions inside a repeated eigenvalue")
     return Alignment(tuple(turns), free, ", ".join(dict.fromkeys(freedoms)))
+
+
+def last_over_first(embedding: Floats) -> float:
+    """The size of the last axis, as a share of the first's."""
+    if embedding.ndim != 2 or embedding.dtype == object or embedding.size == 0:
+        return np.inf
+    return largest(embedding[:, -1]) / (largest(embedding[:, 0]) or 1.0)
 
 
 def _structure(spectrum: Floats | None, width: int) -> tuple[Ints, Bools]:

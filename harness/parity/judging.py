@@ -23,6 +23,7 @@ from omiparity.parity.sensitivity import (
     shape_key,
 )
 from omiparity.parity.shapes import of_pair
+from omiparity.parity.solutions import nearest_solution
 from omiparity.parity.ties import tie_at
 from omiparity.parity.tolerance import TIMES_ROUNDING
 
@@ -59,8 +60,9 @@ def judge(
         return without_values(port, reference, rules)
     pairing = pair_fields(port, reference, rules)
     results = compare_pairs(pairing, port, reference, rules)
+    solution = nearest_solution(results, pairing, reference, case, rules)
     rounds, found = chain(sensitivities, [NOT_MEASURED]), Sensitivity()
-    while not found.complete and any(map(_noise_may_explain, results)):
+    while not found.complete and any(map(_noise_may_explain, solution.accepted(results))):
         found = next(rounds)
         results = compare_pairs(
             pairing, port, reference, rules, found.rounding, estimate=found.complete
@@ -71,7 +73,8 @@ def judge(
         else one
         for one in results
     ]
-    comparison = conclude(results, pairing, rules)
+    results, note = solution.applied(results)
+    comparison = conclude(results, pairing, rules).with_note(note)
     if not comparison.failures or not all(map(_noise_may_explain, comparison.failures)):
         return comparison
     if is_exact(case):

@@ -35,6 +35,8 @@ class Rules:
         The fields that a port of a declared method must return. None stands for all of R's data.
     port_is_declared : bool
         Whether the port is a declared method, whose further fields cannot be misspelt ones.
+    spec : Spec or None
+        The reference's declaration, if it has one.
     names : mapping of str to str
         The reference's name for a field, a column or a row of the port.
     fields : tuple of (pattern, rule)
@@ -50,7 +52,7 @@ class Rules:
     shapes: Mapping[str, Shape] = field(default_factory=dict)
     required: tuple[str, ...] | None = None
     port_is_declared: bool = False
-    spectrum: str = ""
+    spec: Spec | None = None
     r_defect: str = ""
     names: Mapping[str, str] = field(default_factory=dict)
     fields: tuple[tuple[str, FieldRule], ...] = ()
@@ -68,7 +70,7 @@ class Rules:
     def of(cls, spec: Spec, tolerance: float = DEFAULT_TOLERANCE) -> "Rules":
         """The rules between two engines of a declared method."""
         required = _SCORED_FIELDS if spec.gives is Gives.VALUES else (spec.gives,)
-        return cls(tolerance, spec.shapes, required, True, spec.spectrum, spec.r_defect)
+        return cls(tolerance, spec.shapes, required, True, spec, spec.r_defect)
 
     @classmethod
     def between(
@@ -107,7 +109,12 @@ class Rules:
 
     def for_r_alone(self) -> "Rules":
         """The rules for comparing R with itself, which nothing said of the port may change."""
-        return Rules(shapes=self.shapes, spectrum=self.spectrum, input_scale=self.input_scale)
+        return Rules(shapes=self.shapes, spec=self.spec, input_scale=self.input_scale)
+
+    @property
+    def spectrum(self) -> str | None:
+        """The field whose repeated or zero values leave the axes free to turn."""
+        return self.first(Shape.EIGENVALUES, self.shapes)
 
     def declared_shape(self, path: str) -> Shape | None:
         found = (

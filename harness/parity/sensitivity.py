@@ -25,7 +25,7 @@ from omiparity.parity.values import largest
 FIRST_ROUNDS, ROUNDS = 10, 100
 WHOLE_NUMBER_ROUNDS = 4
 # A movement is rounding, and not instability, up to this share of the field or of the input.
-_STABLE_IN_FIELD, _STABLE_IN_INPUT = 1e-6, 1e-12
+STABLE_IN_FIELD, _STABLE_IN_INPUT = 1e-6, 1e-12
 # Moved whole numbers may break exact ties, so far less counts as rounding there.
 _STABLE_WHOLE_NUMBERS = 1e-12
 _MIXER = 0x9E3779B97F4A7C15
@@ -123,11 +123,11 @@ def _including(
 
 
 def _largest_rounding(pair: Pair, rules: Rules, whole_numbers: bool) -> "Floats | float":
-    share = _STABLE_WHOLE_NUMBERS if whole_numbers else _STABLE_IN_FIELD
+    share = _STABLE_WHOLE_NUMBERS if whole_numbers else STABLE_IN_FIELD
     if pair.exact:
         return 0.0
     if rules.shape(pair.path) is Shape.PVALUES:
-        return np.asarray(_STABLE_IN_FIELD * np.abs(pair.theirs))
+        return np.asarray(STABLE_IN_FIELD * np.abs(pair.theirs))
     # A field that is nothing but noise has no scale of its own.
     return max(share * largest(pair.theirs), _STABLE_IN_INPUT * max(rules.input_scale, 1.0))
 

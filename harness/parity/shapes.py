@@ -10,7 +10,7 @@ from omiparity.core.arrays import Floats
 from omiparity.core.fit import Fit
 from omiparity.parity.causes import Cause, Kind
 from omiparity.parity.elements import compare_elements, with_freedom
-from omiparity.parity.embeddings import Alignment, align
+from omiparity.parity.embeddings import Alignment, align, last_over_first
 from omiparity.parity.field_result import FieldResult
 from omiparity.parity.pair import Pair
 from omiparity.parity.pairing import Pairing
@@ -48,6 +48,27 @@ def of_pair(movements: Mapping[str, Floats], pair: Pair) -> Floats | None:
     return np.atleast_1d(moved[..., pair.column]) if pair.column < moved.shape[-1] else None
 
 
+def tolerance_of(
+    pair: Pair, rules: Rules, rounding: Floats | None, estimate: bool = False
+) -> Tolerance:
+    shape = shape_of(pair, rules)
+    tolerance = Tolerance(
+        rules.tolerance,
+        rounding=rounding,
+        estimate_rounding=estimate,
+        all_digits=shape is Shape.PVALUES,
+        by_column=shape is Shape.EMBEDDING,
+        cancels=shape is Shape.EIGENVALUES,
+        input_scale=rules.input_scale,
+    )
+    if (close := rules.closeness(pair.path)) is None:
+        return tolerance
+    rtol = rules.tolerance if close.rtol is None else close.rtol
+    return replace(
+        tolerance, rtol=rtol, atol=close.atol, outliers=close.outliers, for_integers=True
+    )
+
+
 class _Fields:
     """The pairs of two fits. Some take their invariance from others."""
 
@@ -71,16 +92,13 @@ class _Fields:
 
     def _compare(self, pair: Pair) -> FieldResult:
         shape = shape_of(pair, self.rules)
-        tolerance = self._tolerance(pair, shape)
+        tolerance = tolerance_of(pair, self.rules, of_pair(self.rounding, pair), self.estimate)
         if shape is Shape.PARTITION:
             return compare_partitions(pair, tolerance)
         if shape is Shape.TREE:
             return self._tree(pair)
         if shape is Shape.EMBEDDING:
-            if self.alignment is None or not self.rules.spectrum:
-                spectrum = self._numbers_of_r(self.rules.spectrum)
-                self.alignment = align(pair.ours, pair.theirs, spectrum)
-            return self.alignment.compare(pair, tolerance)
+            return self._alignment(pair).compare(pair, tolerance)
         if shape is Shape.BY_CLUSTER and (labels := self._leader(Shape.PARTITION, LABEL_ORDER)):
             pair = replace(pair, ours=in_reference_order(pair.ours, labels))
             return with_freedom(compare_elements(pair, tolerance), LABEL_ORDER)
@@ -94,23 +112,20 @@ class _Fields:
             return replace(result, cause=_undeclared_partition(pair))
         return result
 
-    def _tolerance(self, pair: Pair, shape: Shape) -> Tolerance:
-        rules = self.rules
-        tolerance = Tolerance(
-            rules.tolerance,
-            rounding=of_pair(self.rounding, pair),
-            estimate_rounding=self.estimate,
-            all_digits=shape is Shape.PVALUES,
-            by_column=shape is Shape.EMBEDDING,
-            cancels=pair.path == rules.spectrum,
-            input_scale=rules.input_scale,
-        )
-        if (close := rules.closeness(pair.path)) is None:
-            return tolerance
-        rtol = rules.tolerance if close.rtol is None else close.rtol
-        return replace(
-            tolerance, rtol=rtol, atol=close.atol, outliers=close.outliers, for_integers=True
-        )
+    def _alignment(self, pair: Pair) -> Alignment:
+        """With eigenvalues, all embeddings are of one decomposition and share one turn."""
+        name = self.rules.spectrum
+        if name is None:
+            return align(pair.ours, pair.theirs, None)
+        if self.alignment is None:
+            pairs = self.pairs.values()
+            embeddings = [one for one in pairs if self.rules.shape(one.path) is Shape.EMBEDDING]
+            # Scores show which axes are noise, where loadings of unit length do not.
+            scores = min(embeddings, key=lambda one: last_over_first(one.theirs))
+            paired = self.rules.first(Shape.EIGENVALUES, self.pairs)
+            spectrum = self.pairs[paired].theirs.ravel() if paired else self._numbers_of_r(name)
+            self.alignment = align(scores.ours, scores.theirs, spectrum)
+        return self.alignment
 
     def _tree(self, pair: Pair) -> FieldResult:
         path = pair.path.removesuffix("merge") + "height"

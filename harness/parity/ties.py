@@ -22,8 +22,9 @@ def tie_at(
     if result.tie or result.index is None:
         return result.tie
     shape, size = rules.shape(result.name), pair.theirs.shape
-    if shape is Shape.EMBEDDING and len(size) == 2 and rules.spectrum in reference.values:
-        return _at_axis(result.index % size[1], as_array(reference.values[rules.spectrum])[0])
+    spectrum = reference.values.get(rules.spectrum) if rules.spectrum else None
+    if shape is Shape.EMBEDDING and len(size) == 2 and spectrum is not None:
+        return _at_axis(result.index % size[1], as_array(spectrum)[0])
     if problem is None or shape not in (Shape.PARTITION, Shape.NUMBERS):
         return ""
     problem = problem.joined()
@@ -33,7 +34,7 @@ def tie_at(
 
 
 def _at_axis(axis: int, spectrum: Floats) -> str:
-    if axis >= len(spectrum):
+    if spectrum.ndim != 1 or spectrum.dtype == object or axis >= len(spectrum):
         return ""
     near = np.abs(spectrum - spectrum[axis]) <= _NEARLY_REPEATED * largest(spectrum)
     if near.sum() > 1:

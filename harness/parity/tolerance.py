@@ -69,7 +69,9 @@ class Tolerance:
             of_input = _OF_INPUT * max(self.input_scale, largest(theirs))
             is_noise = np.abs(theirs) <= 10 * self.rounding
             noise += is_noise * np.minimum(_TIMES_NOISE * self.rounding, of_input)
-        noise += (theirs == 0) * (_AT_ZERO * (largest(theirs) or min(self.input_scale, 1.0)))
+        # LAPACK finds eigenvalues to a share of the largest, and may put that share for a smaller.
+        is_zero = (theirs == 0) | self.cancels
+        noise += is_zero * (_AT_ZERO * (largest(theirs) or min(self.input_scale, 1.0)))
         if self.estimate_rounding and not (measured and np.any(self.rounding)):
             # Among values of one sign, a tiny one is more likely a small probability than noise.
             both = np.concatenate([ours, theirs])
@@ -79,9 +81,11 @@ class Tolerance:
 
 
 def _is_one_minus(values: Floats) -> bool:
-    """Whether R itself computed 1 − p, as its small values show by having lost their digits."""
+    """Whether R computed 1 − p or 1 − r, as small values show by having lost their digits."""
     finite = values[np.isfinite(values)]
-    if not ((finite > 0) & (finite < 1e-6)).any() or finite.min() < 0 or finite.max() > 1:
+    if not ((finite != 0) & (np.abs(finite) < 1e-6)).any():
+        return False
+    if finite.min() < -_ROUNDING_OF_ONE or finite.max() > 2 + _ROUNDING_OF_ONE:
         return False
     return not (finite % _STEP_BELOW_ONE).any()
 

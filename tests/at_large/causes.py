@@ -12,9 +12,13 @@ from scipy.spatial.distance import cdist
 import omiparity as op
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.values import RList
+from omiparity.adapters.registry import find_method
 from omiparity.core.fit import Fit
 from omiparity.core.views import View, Views
+from omiparity.parity.case import Case
 from omiparity.parity.comparison import compare_fits
+from omiparity.parity.judging import judge
+from omiparity.parity.rules import Rules
 from tests.at_large.sweep import TIME_LIMIT, Trial
 from tests.support import blobs, call_r, in_r
 
@@ -29,151 +33,58 @@ def cause_of(trial):
     return None
 
 
-def _fit(method, trial, x=None, *, without=(), **changes):
-    params = {name: value for name, value in trial.case.params.items() if name not in without}
-    x = trial.case.problem if x is None else x
-    return op.fit(method, x, seed=trial.case.seeds[0], **params | changes)
+def _fit(method, trial, **changes):
+    params = trial.case.params | changes
+    return op.fit(method, trial.case.problem, seed=trial.case.seeds[0], **params)
 
 
 def _failing(trial):
     return {one.name for one in trial.comparison.failures}
 
 
-def _distances(trial, *names):
+def _distances(trial):
     problem, params = trial.case.problem, trial.case.params
     if isinstance(problem.x, op.Distances):
         return problem.x
-    chosen = {name: params[name] for name in names if name in params}
-    return op.Distances(op.fit("r:dist", problem, **chosen).values["distances"])
+    metric = params.get("metric", "euclidean")
+    return op.Distances(op.fit("r:dist", problem, metric=metric).values["distances"])
 
 
-def _kernel(trial):
-    """The kernel from its definition, with distances from differences."""
-    x, params = trial.case.problem.numbers, trial.ours.params
-    if isinstance(trial.case.problem.x, op.Kernel):
-        return x
-    squares, inner = cdist(x, x, "sqeuclidean"), params["scale"] * x @ x.T + params["offset"]
-    return {
-        "rbfdot": lambda: np.exp(-params["sigma"] * squares),
-        "laplacedot": lambda: np.exp(-params["sigma"] * np.sqrt(squares.round(9))),
-        "polydot": lambda: inner ** params["degree"],
-        "tanhdot": lambda: np.tanh(inner),
-        "vanilladot": lambda: x @ x.T,
-    }[params["kernel"]]()
-
-
-def _spectrum(products):
-    """The centred matrix, its eigenvalues, the matrix's rounding, and an eigenvalue's."""
-    centred = products - products.mean(axis=0)
-    centred -= centred.mean(axis=1, keepdims=True)
-    values = np.linalg.eigvalsh(centred)[::-1]
-    rounding = 4 * len(values) * EPSILON * np.abs(products).max()
-    return centred, values, rounding, 10 * rounding + 2 * len(values) * EPSILON * abs(values).max()
-
-
-def _follows_from(fit, products):
-    """The fields of cmdscale or kpca beside the embedding are those of this matrix."""
-    _, values, _, slack = _spectrum(products)
-    eig, n = fit.values["eig"], len(values)
-    if "pcv" in fit.values:
-        eig = n * eig
-        ours, expected = fit.values["pcv"] * eig, fit.embedding
-    else:
-        ours = fit.values["GOF"]
-        expected = eig[: fit.embedding.shape[1]].sum() / np.array([abs(eig), eig.clip(0)]).sum(1)
-    same = np.allclose(ours, expected, rtol=1e-10, atol=0, equal_nan=True)
-    return same and np.abs(eig - values[: len(eig)]).max() <= slack
-
-
-def _only_loose_axes_differ(ours, theirs, products, tolerance):
-    """Rounding turns an eigenvector by about its own size over the gap to the next eigenvalue.
-
-    Axes that it cannot turn by the tolerance must be R's. All must be eigenvectors at right
-    angles, each as long as the root of its eigenvalue.
-    """
-    centred, values, rounding, slack = _spectrum(products)
-    real = ours[:, values[: ours.shape[1]] > slack]
-    if not (np.abs(real.T @ real - np.diag(values[: real.shape[1]])) <= slack).all():
-        return False
-    if ((ours[:, real.shape[1] :] ** 2).sum(axis=0) > 2 * slack).any():
-        return False
-    gaps = -np.diff(values, prepend=np.inf, append=-np.inf)
-    firm = np.flatnonzero(np.minimum(gaps[:-1], gaps[1:]) * tolerance > rounding)
-    for axis, mine in enumerate(ours.T):
-        residual = np.linalg.norm(centred @ mine - values[axis] * mine)
-        if values[axis] > rounding and not residual <= 10 * rounding * np.linalg.norm(mine):
-            return False
-    firm = firm[(firm < max(ours.shape[1], theirs.shape[1])) & (values[firm] > 0)]
-    if firm.max(initial=-1) >= min(ours.shape[1], theirs.shape[1]):
-        return False
-    gaps = [np.abs(ours[:, firm] - sign * theirs[:, firm]).max(axis=0) for sign in (1, -1)]
-    return bool((np.minimum(*gaps) <= tolerance * np.nanmax(np.abs(theirs), initial=0)).all())
-
-
-def _loose_in(trial, theirs, products):
-    scale = np.sqrt(len(products)) if trial.method == "kpca" else 1
-    embeddings = trial.ours.embedding / scale, theirs.embedding / scale
-    return _follows_from(trial.ours, products) and _only_loose_axes_differ(
-        *embeddings, products, trial.rules.tolerance
-    )
-
-
-def loose_axes(trial):
-    if not trial.both_answered or not _failing(trial) <= {"embedding", "pcv", "eig"}:
-        return False
-    if trial.method == "kpca":
-        products, scale = _kernel(trial), 1
-    else:
-        shifted = _distances(trial, "metric", "p").condensed + trial.theirs.values["ac"]
-        products, scale = -(op.Distances(shifted).square() ** 2) / 2, len(trial.ours.embedding)
-    gaps = [
-        a - b for a, b in zip(trial.ours.values["eig"], trial.theirs.values["eig"], strict=False)
-    ]
-    same = np.abs(gaps).max() <= 10 * scale * EPSILON * np.abs(products).max()
-    return (same or "eig" not in _failing(trial)) and _loose_in(trial, trial.theirs, products)
+def _agree(name, ours, theirs, x, **params):
+    """Whether two fits pass as answers of that method, up to arbitrary axes."""
+    rules = Rules.of(find_method(f"r:{name}").spec)
+    return judge(ours, theirs, Case("cause", Problem(x), params, (1,)), rules).passed
 
 
 def inexact_kernel(trial):
-    """R gives the port's answer once it is handed the kernel."""
-    if not isinstance(trial.ours, Fit) or trial.ours.params["kernel"] not in (
-        "rbfdot",
-        "laplacedot",
-    ):
+    """R gives the port's answer once it is handed the kernel, with distances from differences."""
+    if not isinstance(trial.ours, Fit) or trial.ours.params["kernel"] != "laplacedot":
         return False
-    kernel = _kernel(trial)
-    theirs = _fit("r:kpca", trial, op.Kernel(kernel), without=("kernel", "sigma"))
-    return compare_fits(trial.ours, theirs, trial.rules).passed or _loose_in(trial, theirs, kernel)
+    x, params = trial.case.problem.numbers, trial.ours.params
+    kernel = op.Kernel(np.exp(-params["sigma"] * np.sqrt(cdist(x, x, "sqeuclidean").round(9))))
+    kept = {"dims": params["dims"], "th": params["th"]}
+    return _agree("kpca", trial.ours, op.fit("r:kpca", kernel, **kept), kernel, **kept)
 
 
-def zero_constant(trial):
-    """Both constants are 0 to half of the digits. With R's, the port gives R's answer."""
-    if not (trial.both_answered and trial.case.params.get("add")):
-        return False
-    distances = _distances(trial, "metric", "p").condensed
-    constants = [fit.values["ac"] for fit in (trial.ours, trial.theirs)]
-    if np.abs(constants).max() > 100 * np.sqrt(EPSILON) * distances.max():
-        return False
-    shifted = op.Distances(np.maximum(distances + constants[1], 0))
-    params = {"dims": trial.ours.params["dims"]}
-    again = Trial("cmdscale", replace(trial.case, problem=Problem(shifted), params=params))
-    own = op.Distances(distances + constants[0]).square()
-    agrees = again.comparison.passed or loose_axes(again)
-    return agrees and _loose_in(trial, trial.ours, -(own**2) / 2)
+def _classical_starts(trial):
+    """The port's start and R's, if they agree as cmdscale's axes."""
+    distances, dims = _distances(trial), trial.ours.params["dims"]
+    ours = _fit("py:isoMDS", trial, maxit=0).embedding
+    theirs = op.fit("r:cmdscale", distances, dims=dims)
+    same = _agree("cmdscale", Fit(embedding=ours), theirs, distances, dims=dims)
+    return (ours, theirs.embedding) if same else None
 
 
 def classical_start(trial):
     """The starts are the same but for rounding, and from R's the port gives R's answer."""
     if not trial.both_answered or "init" in trial.case.params:
         return False
-    distances, dims = _distances(trial, "metric"), trial.ours.params["dims"]
-    theirs = op.fit("r:cmdscale", distances, dims=dims).embedding
-    ours = _fit("py:isoMDS", trial, maxit=0).embedding
-    if not np.array_equal(_fit("py:isoMDS", trial, init=ours).embedding, trial.ours.embedding):
+    if (starts := _classical_starts(trial)) is None:
         return False
-    products = -(distances.square() ** 2) / 2
+    from_own, from_rs = (_fit("py:isoMDS", trial, init=start) for start in starts)
     return (
-        _only_loose_axes_differ(ours, theirs, products, trial.rules.tolerance)
-        and compare_fits(_fit("py:isoMDS", trial, init=theirs), trial.theirs, trial.rules).passed
+        np.array_equal(from_own.embedding, trial.ours.embedding)
+        and compare_fits(from_rs, trial.theirs, trial.rules).passed
     )
 
 
@@ -185,12 +96,9 @@ def flat_start(trial):
         and any("the other axes are zero" in warning for warning in trial.ours.warnings)
     ):
         return False
-    start = _fit("py:isoMDS", trial, maxit=0).embedding
-    products = -(_distances(trial, "metric").square() ** 2) / 2
-    return (
-        _only_loose_axes_differ(start, start, products, trial.rules.tolerance)
-        and compare_fits(trial.ours, _fit("r:isoMDS", trial, init=start), trial.rules).passed
-    )
+    if (starts := _classical_starts(trial)) is None:
+        return False
+    return compare_fits(trial.ours, _fit("r:isoMDS", trial, init=starts[0]), trial.rules).passed
 
 
 def slow_search(trial):
@@ -388,8 +296,6 @@ def _right_on_plain_data(trial, seed):
 
 
 CAUSES = {
-    "zero constant": (("cmdscale",), zero_constant),
-    "loose axes": (("cmdscale", "kpca"), loose_axes),
     "inexact kernel": (("kpca",), inexact_kernel),
     "classical start": (("isoMDS",), classical_start),
     "flat start": (("isoMDS",), flat_start),
@@ -406,7 +312,6 @@ CAUSES = {
 # The share of a method's generated cases that causes may excuse: about 1.5 times what
 # docs/parity.md counts. More than that points to a fault, or to a cause that excuses too much.
 MOST_EXCUSED = {
-    "cmdscale": 0.19,
     "isoMDS": 0.18,
     "kpca": 0.11,
     "spectral": 0.07,

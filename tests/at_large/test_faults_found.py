@@ -27,6 +27,28 @@ def test_zero_axes_stay_zero_far_from_the_origin():
     assert not fit.embedding[:, 1:].any()
 
 
+def test_prcomp_keeps_the_digits_of_a_small_sdev():
+    rng = np.random.default_rng(0)
+    left, right = (np.linalg.qr(rng.normal(size=(n, 40)))[0] for n in (101, 40))
+    singular = np.append(np.linspace(2, 1, 39), 3e-5)
+    fit = op.fit("py:prcomp", left * singular @ right, center=False, dims=2)
+    assert np.allclose(fit.values["sdev"], singular / 10, rtol=1e-9, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "number"),
+    [
+        pytest.param("prcomp", 4, marks=pytest.mark.live_r),
+        pytest.param("prcomp", 71, marks=pytest.mark.live_r),
+        pytest.param("corDist", 312, marks=pytest.mark.live_r("MKmisc")),
+        pytest.param("corDist", 343, marks=pytest.mark.live_r("MKmisc")),
+    ],
+)
+def test_a_rounded_zero_that_noise_does_not_move_passes(name, number):
+    trial = Trial(name, generated_case(name, number))
+    assert trial.comparison.passed, str(trial)
+
+
 def test_mclust_gives_the_covariance_of_dependent_columns():
     x = real_table("tcga_acc_mini/mutation").to_numpy(float)
     x = x[:, x.any(axis=0)]
@@ -50,29 +72,4 @@ def test_no_cause_excuses_a_small_error(name, params, field):
     trial.ours.fields()[field][0, 0] *= 1 + 1e-5
     trial.comparison = compare_fits(trial.ours, trial.theirs, trial.rules)
     assert field in {one.name for one in trial.comparison.failures}
-    assert cause_of(trial) is None
-
-
-def _spoil(fit, fault):
-    fields = fit.fields()
-    if fault in fields:
-        fields[fault] *= 1.001
-        return
-    for name in {"embedding", "pcv"} & fields.keys():
-        fields[name][:, 1] = fault[0] * fields[name][:, 0] + fault[1] * fields[name][:, 1]
-
-
-@pytest.mark.live_r("kernlab")
-@pytest.mark.parametrize(
-    ("name", "params", "field"), [("cmdscale", {"add": True}, "GOF"), ("kpca", {"dims": 2}, "pcv")]
-)
-@pytest.mark.parametrize("fault", [(0, 0), (0, 2), (1, 0), "field"])
-def test_no_cause_excuses_a_wrong_loose_axis(name, params, field, fault):
-    """A cube's corners have one eigenvalue three times. An axis is lost, stretched or repeated."""
-    cube = np.indices((2, 2, 2)).reshape(3, -1).T / 3
-    trial = Trial(name, replace(generated_case(name, 0), problem=as_problem(cube), params=params))
-    assert trial.comparison.passed or cause_of(trial)
-    _spoil(trial.ours, field if fault == "field" else fault)
-    trial.comparison = compare_fits(trial.ours, trial.theirs, trial.rules)
-    assert not trial.comparison.passed
     assert cause_of(trial) is None

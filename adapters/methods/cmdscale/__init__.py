@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from omiparity.adapters.method import PythonMethod
+from omiparity.adapters.methods.cmdscale.definition import decomposition
 from omiparity.adapters.methods.cmdscale.port import additive_constant, inner_products
 from omiparity.adapters.metrics import METRIC, POWER, check_metric, distances_of
 from omiparity.adapters.numerics.eigen import (
@@ -18,7 +19,7 @@ from omiparity.adapters.numerics.eigen import (
 from omiparity.adapters.numerics.pairs import pair_at
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
-from omiparity.adapters.spec import DIMS, Gives, Param, Spec, Takes
+from omiparity.adapters.spec import DIMS, Gives, Param, Shape, Spec, Takes
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import RefusalError
 from omiparity.core.fit import Fit
@@ -45,7 +46,8 @@ CMDSCALE = Spec(
     ),
     takes=(Takes.OBSERVATIONS, Takes.DISTANCES),
     finite=False,
-    spectrum="eig",
+    shapes={"eig": Shape.EIGENVALUES},
+    decomposition=decomposition,
     check=_check,
 )
 

@@ -15,6 +15,7 @@ from omiparity.adapters.methods._common.kernel_params import check_kernel, kerne
 from omiparity.adapters.numerics.eigen import (
     Spectrum,
     WholeSpectrum,
+    centred_eigenpairs,
     double_centre,
     rounding_level,
     top_eigenpairs,
@@ -22,7 +23,7 @@ from omiparity.adapters.numerics.eigen import (
 from omiparity.adapters.numerics.kernel_functions import KernelOn, require_finite_kernel
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
-from omiparity.adapters.spec import DIMS, Gives, Param, Shape, Spec, Takes
+from omiparity.adapters.spec import DIMS, Decomposition, Fields, Gives, Param, Shape, Spec, Takes
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import RefusalError
 from omiparity.core.fit import Fit
@@ -44,14 +45,35 @@ def _check(problem: Problem, params: Mapping[str, Any]) -> None:
         raise RefusalError(f"dims must be at most the {n} rows, not {dims}.")
 
 
+def _decomposition(problem: Problem, params: Fields, *_: Fields) -> Decomposition:
+    matrix, n, error = problem.numbers, len(problem.x), 0.0
+    if not isinstance(problem.x, Kernel):
+        matrix = KernelOn(matrix, **{param.name: params[param.name] for param in _KERNEL}).matrix()
+        if params["kernel"] == "rbfdot":  # kernlab takes distances from uncentred inner products
+            longest = np.square(problem.numbers).sum(axis=1).max()
+            error = 2 * params["sigma"] * longest * np.finfo(float).eps
+    values, vectors, size = centred_eigenpairs(matrix)
+
+    def n_axes(values: Floats) -> int:
+        return int(params["dims"] or (values / n > params["th"]).sum())
+
+    def fields(values: Floats, vectors: Floats) -> Fields:
+        eig = values[: vectors.shape[1]] / n
+        return {"embedding": vectors * n * np.sqrt(eig), "pcv": vectors / np.sqrt(eig), "eig": eig}
+
+    return Decomposition(
+        values=values, vectors=vectors, size=size, error=error, n_axes=n_axes, fields=fields
+    )
+
+
 KPCA = Spec(
     name="kpca",
     summary="Kernel principal components",
     gives=Gives.EMBEDDING,
     params=(_DIMS, *_KERNEL, Param("th", float, 1e-4, "Least eigenvalue to keep.", minimum=0)),
     takes=(Takes.OBSERVATIONS, Takes.KERNEL),
-    shapes={"pcv": Shape.EMBEDDING},
-    spectrum="eig",
+    shapes={"pcv": Shape.EMBEDDING, "eig": Shape.EIGENVALUES},
+    decomposition=_decomposition,
     check=_check,
 )
 

@@ -9,13 +9,34 @@ from omiparity.adapters.methods.prcomp.port import principal_axes
 from omiparity.adapters.numerics.sums import column_means
 from omiparity.adapters.problem import Problem
 from omiparity.adapters.r.reference import RMethod
-from omiparity.adapters.spec import DIMS, Gives, Param, Shape, Spec
+from omiparity.adapters.spec import DIMS, Decomposition, Fields, Gives, Param, Shape, Spec
 from omiparity.core.arrays import Floats
 from omiparity.core.errors import RefusalError, listing
 from omiparity.core.fit import Fit
 
 _DIMS = replace(DIMS, default=None, r_name="rank", doc="Most components. All by default.")
 _SCALE = Param("scale", bool, False, "Scale each column to unit variance.")
+
+
+def _decomposition(problem: Problem, params: Fields, *_: Fields) -> Decomposition:
+    means = problem.numbers.mean(axis=0) if params["center"] else 0.0
+    x = problem.numbers - means
+    spreads = _spreads(problem, x) if params["scale"] else 1.0
+    x /= spreads
+    vectors, values, _right = np.linalg.svd(x, full_matrices=False)
+
+    def n_axes(values: Floats) -> int:
+        kept = values if params["tol"] is None else values[values > params["tol"] * values[0]]
+        return len(kept[: params["dims"]])
+
+    def fields(values: Floats, vectors: Floats) -> Fields:
+        kept = values[: vectors.shape[1]]
+        sdev = values / np.sqrt(max(1, len(x) - 1))
+        return {"embedding": vectors * kept, "rotation": x.T @ vectors / kept, "sdev": sdev}
+
+    size = float(np.linalg.norm(problem.numbers / spreads))
+    return Decomposition(values=values, vectors=vectors, size=size, n_axes=n_axes, fields=fields)
+
 
 PRCOMP = Spec(
     name="prcomp",
@@ -27,8 +48,8 @@ PRCOMP = Spec(
         _SCALE,
         Param("tol", float, None, "Omit components with sdev ≤ tol × the first's.", minimum=0),
     ),
-    shapes={"rotation": Shape.EMBEDDING},
-    spectrum="sdev",
+    shapes={"rotation": Shape.EMBEDDING, "sdev": Shape.EIGENVALUES},
+    decomposition=_decomposition,
 )
 
 

@@ -10,7 +10,7 @@ from omiparity.core.arrays import Floats
 # Squaring the data squares its condition. An axis then errs by less than 2e-16 times the largest
 # eigenvalue over the gap to its neighbour, and these shares of that eigenvalue bound the harm.
 _LEAST_GAP = 1e-7
-_LEAST_EIGENVALUE = 1e-10
+_LEAST_EIGENVALUE = 1e-7  # so that the smallest sdev keeps nine digits too
 _SMALL = 2000  # entries, below which the decomposition itself is as quick
 
 
