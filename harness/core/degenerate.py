@@ -6,7 +6,7 @@ from enum import Enum
 import numpy as np
 
 from omiparity.core.arrays import Floats, Ints
-from omiparity.core.errors import RefusalError
+from omiparity.core.errors import DegenerateKernelError
 
 _ROWS = 31  # that are looked at, so that the check costs little beside the method
 _FEWEST = 4  # samples, below which equal distances are no sign of a fault
@@ -70,4 +70,4 @@ def refuse_degenerate(found: Degeneracy | None, what: str, width: str | None = N
         remedy = f"Take logs of counts and standardise the features, or lower {width}."
     else:
         remedy = f"If the samples differ, standardise the features or change {width}."
-    raise RefusalError(f"{what} {found.value}, so a result would be arbitrary. {remedy}")
+    raise DegenerateKernelError(f"{what} {found.value}, so a result would be arbitrary. {remedy}")

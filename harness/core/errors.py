@@ -12,6 +12,10 @@ class RefusalError(InputError):
     """A method was called correctly, but has no answer for this data."""
 
 
+class DegenerateKernelError(RefusalError):
+    """A result would be arbitrary. This refusal is ours, and R's function would give one."""
+
+
 class RError(RefusalError):
     """R stopped with an error. The message is R's own."""
 

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from omiparity.core.errors import InputError, RefusalError, WorkerError
+from omiparity.core.errors import DegenerateKernelError, InputError, RefusalError, WorkerError
 from omiparity.core.fit import Fit
 from omiparity.core.verdict import Verdict, worst
 from omiparity.parity.axes import shared_axes
@@ -141,6 +141,8 @@ def without_values(port: Outcome, reference: Outcome, rules: Rules) -> Compariso
     stops = type(reference).__name__, type(port).__name__
     if isinstance(reference, RefusalError) and isinstance(port, ValueError):
         return Comparison(Verdict.BOTH_REFUSE, note=note, stops=stops)
+    if isinstance(reference, DegenerateKernelError) and isinstance(port, Fit):
+        return Comparison(Verdict.UNDECIDABLE, note=f"R was not asked: {reference}", stops=stops)
     if rule := rules.known("*"):
         return Comparison(Verdict.KNOWN, note=note, known={"*": rule}, stops=stops)
     if isinstance(reference, RefusalError) and not isinstance(port, Fit | WorkerError):

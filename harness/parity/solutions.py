@@ -102,6 +102,10 @@ def _judged(
         return _right(found, arbitrary) if r_is_exact else _beyond_r(found, results)
     if not (r_is_exact and arbitrary.any()):
         return Solution()
+    if all(
+        one.verdict.passes for path, one in found.items() if rules.shape(path) is Shape.EMBEDDING
+    ):
+        return Solution(found)
     note = (
         f"Axis {arbitrary.argmax() + 1} is arbitrary: its eigenvalue is repeated or zero, or "
         'nearly. Any orthogonal eigenvectors of the right lengths would pass, and "R\'s" stands '

@@ -8,7 +8,7 @@ from typing import TypeGuard
 
 from omiparity.adapters.r.reference import NeedsR, RMethod
 from omiparity.adapters.users.in_r import UserR
-from omiparity.core.errors import InputError, RefusalError, unknown_name
+from omiparity.core.errors import DegenerateKernelError, InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
 from omiparity.parity.case import Case
 from omiparity.parity.judging import Outcome
@@ -97,5 +97,7 @@ def answers_of(
 
 
 def is_bad_input(outcome: Outcome) -> TypeGuard[InputError]:
-    """Whether the call was written wrongly, so that the error is no answer to the data."""
+    """Whether the call was wrong or never reached R, so the error is no answer to the data."""
+    if isinstance(outcome, DegenerateKernelError):
+        return True
     return isinstance(outcome, InputError) and not isinstance(outcome, RefusalError)

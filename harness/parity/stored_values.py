@@ -12,7 +12,7 @@ import numpy as np
 from omiparity.adapters.r.values import decode, encode
 from omiparity.adapters.r.worker import Wire
 from omiparity.core.arrays import Floats
-from omiparity.core.errors import InputError, RefusalError, WorkerError
+from omiparity.core.errors import DegenerateKernelError, InputError, RefusalError, WorkerError
 from omiparity.core.fit import Fit
 from omiparity.parity.case import Case
 from omiparity.parity.judging import Outcome
@@ -20,7 +20,12 @@ from omiparity.parity.values import largest
 
 ROUNDING = 1e-12  # the most that another processor may change an input
 NOT_STORED = "The input is too large to store, and differs from R's in its last bits."
-_STOPS = {"refusal": RefusalError, "inapplicable": InputError, "crash": WorkerError}
+_STOPS = {
+    "degenerate": DegenerateKernelError,
+    "refusal": RefusalError,
+    "inapplicable": InputError,
+    "crash": WorkerError,
+}
 
 
 class StaleError(Exception):

@@ -8,14 +8,19 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.decomposition import KernelPCA
 
 import omiparity as op
+from omiparity.adapters.lookup import as_method
+from omiparity.adapters.problem import as_problem
+from omiparity.parity.sides import Port
 from omiparity.parity.solutions import ARBITRARY_AXES
+from omiparity.study.references import ParityCheck, case_for, compared
 from tests.support import blobs
 
 pytestmark = pytest.mark.live_r("kernlab")
 
 CUBE = np.indices((2, 2, 2)).reshape(3, -1).T.astype(float)  # one eigenvalue, three times
 BRICK = CUBE * [3, 1, 1] / 7  # a firm axis, and then a repeat; not whole, so that noise moves it
-FAR_APART = blobs(15, 6) * 30  # at kernlab's default width, the kernel is the identity
+# Groups so far apart that each has an eigenvalue to itself, and all of these are equal.
+ISLANDS = np.vstack([blobs(4, 2, spread=0) + 40 * shift for shift in range(4)])
 
 
 def eigenpairs(products, seed):
@@ -91,22 +96,44 @@ def test_a_repeat_that_dims_cuts_off_passes(reference, x):
 
 
 @pytest.mark.parametrize("port", [kpca, scikit_learn])
-def test_a_kernel_that_is_the_identity_passes(port):
-    assert check(port, "r:kpca", FAR_APART, dims=3).verdict == "equivalent"
+def test_a_kernel_of_equal_blocks_passes(port):
+    result = check(port, "r:kpca", ISLANDS, dims=2)
+    assert result.verdict == "equivalent", str(result)
+    assert ARBITRARY_AXES in str(own(result))
 
 
 @pytest.mark.parametrize(
     ("port", "reference"), [(scikit_learn, "r:kpca"), (cmdscale, "r:cmdscale")]
 )
 def test_other_peoples_ports_pass_the_battery(port, reference):
-    cases = ["ties", "duplicated rows", "constant column"]
+    cases = ["ties", "ties of 0 and 1", "ties on a line", "ties on a grid", "duplicate rows"]
     result = check(port, reference, blobs(12, 3), dims=2, battery=cases)
     assert result.passed, str(result)
 
 
+@pytest.mark.parametrize("r_mode", ["live", "replay"])
+def test_no_port_is_blamed_for_a_degenerate_kernel(r_mode, tmp_path):
+    options = {"dims": 2, "battery": ["tiny scale", "huge scale"], "recordings": tmp_path}
+    check(kpca, "r:kpca", blobs(12, 3), r_mode="record", **options)
+    result = check(kpca, "r:kpca", blobs(12, 3), r_mode=r_mode, **options)
+    assert result.passed, str(result)
+    assert set(result.skipped) == set(options["battery"])
+    with pytest.raises(op.InputError, match="lower sigma"):
+        check(kpca, "r:kpca", BRICK * 1000, dims=2)
+
+
+def test_a_study_judges_alike():
+    sides = as_method(kpca), as_method("r:kpca")
+    how = ParityCheck({"shapes": {}, "names": {}, "fields": {}}, 1e-8, False, True, "live", None)
+    for x, verdict in ((BRICK, "equivalent"), (BRICK * 1000, "undecidable")):
+        case = case_for(sides[1], "brick", as_problem(x), {"dims": 2}, 1)
+        ours, theirs = (Port(side).outcome(case, 1) for side in sides)
+        assert compared(how, sides, case, ours, theirs).verdict == verdict
+
+
 WRONG = {
     "no eigenvector": lambda axes: np.c_[axes[:, 0], axes[[1, 0, *range(2, 8)], 1]],
-    "slightly no eigenvector": lambda axes: axes + 1e-6 * axes.max() * np.eye(8, 2)[: len(axes)],
+    "slightly no eigenvector": lambda axes: axes + 1e-6 * axes.max() * np.eye(8, 2),
     "stretched": lambda axes: axes * [1, 1 + 1e-6],
     "zeroed": lambda axes: axes * [1, 0],
     "missing": lambda axes: axes * [1, np.nan],
@@ -179,7 +206,7 @@ def test_a_zero_constant_has_half_of_the_digits(fields):
     assert not check(spoiled(port, lambda axes: axes * 1.0001), "r:cmdscale", **options).passed
 
 
-def test_a_constant_is_not_zero_for_being_declared_so():
+def test_a_wrong_constant_is_different():
     x = blobs(10, 3)
     distances = op.Distances(pdist(x, "cityblock"))
     options = {"dims": 2, "add": True}
