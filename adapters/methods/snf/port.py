@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.linalg import svd
+from scipy.linalg import eigvalsh, svd
 
 from omiparity.adapters.numerics.blas import product
 from omiparity.adapters.numerics.eigen import top_eigenpairs
@@ -15,6 +15,7 @@ from omiparity.core.errors import RefusalError
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _ROTATIONS = 20
+_SMALL_NETWORK = 1000  # all its eigenvalues come sooner than iteration parts the close ones
 _TIED = 1e-12
 _AT_ONCE = 4  # neighbours that one pass over a row adds
 _STRIP = 64  # rows whose product stays in the cache
@@ -134,7 +135,11 @@ def estimate_k(network: Floats, tried: Ints, rule: str) -> int:
     """
     others = network.copy()
     np.fill_diagonal(others, 0)
-    values = _leading(others, int(tried[-1]) + 1)[0]
+    normalised = _normalised(others)
+    if len(others) <= _SMALL_NETWORK:
+        values = eigvalsh(normalised, overwrite_a=True, check_finite=False)[::-1]
+    else:
+        values = top_eigenpairs(normalised, int(tried[-1]) + 1)[0]
     last, following = values[tried - 1], values[tried]
     with np.errstate(all="ignore"):
         costs = following / last if rule == "rotation" else following - last
@@ -148,7 +153,7 @@ def spectral_labels(network: Floats, k: int) -> tuple[Ints, tuple[str, ...]]:
 
     An empty cluster leaves the next rotation undetermined, which gives a warning.
     """
-    points = _leading(network, k)[1]
+    points = top_eigenpairs(_normalised(network), k)[1]
     lengths = np.linalg.norm(points, axis=1, keepdims=True)
     if not lengths.all():
         raise RefusalError(f"The network falls into more than {k} parts. Raise k or sigma.")
@@ -169,9 +174,9 @@ def spectral_labels(network: Floats, k: int) -> tuple[Ints, tuple[str, ...]]:
     return np.asarray(clusters + 1, np.int64), (warning,) if emptied else ()
 
 
-def _leading(network: Floats, count: int) -> tuple[Floats, Floats]:
+def _normalised(network: Floats) -> Floats:
     degrees = network.sum(axis=1)
     scales = 1 / np.sqrt(np.where(degrees > 0, degrees, _EPSILON))
     normalised = network * scales * scales[:, None]
     normalised[degrees == 0, degrees == 0] = 1.0  # a lone sample is a part of its own
-    return top_eigenpairs(normalised, count)
+    return np.asarray(normalised)
