@@ -80,12 +80,13 @@ def _score_columns(results: Results, rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def mean_ranks(results: Results) -> Table:
-    table, columns = results.table("mean_ranks"), {}
+    table = results.table("mean_ranks")
+    columns: dict[str, Any] = {}
     if not table.empty and len(results.manifest["datasets"]) > 1:
         table = table.assign(track=table.get("track", OWN_K))
         wide = table.pivot_table("mean_rank", ["track", "method"], "score", sort=False)
         names, scores = wide.index.to_frame(), score_columns(results)
-        columns: dict[str, Any] = {"Method": names["method"]}
+        columns = {"Method": names["method"]}
         if names["track"].nunique() > 1:
             columns["At"] = names["track"]
         columns |= {scores[str(name)].title: Numbers(ranks, ".1f") for name, ranks in wide.items()}

@@ -113,7 +113,7 @@ def _patients(results: Results) -> Iterator[tuple[str, str]]:
     for place, rows in in_track(results, "clusterings").groupby("place", sort=False):
         labelled = rows.dropna(subset="coverage")
         if labelled["coverage"].nunique() > 1:
-            fewest = labelled.loc[labelled["coverage"].idxmin()]
+            fewest = labelled.sort_values("coverage", kind="stable").iloc[0]
             sentences.append(
                 f"In {place}, {fewest['method']} labels {fewest['coverage']:.0%} of the samples, "
                 f"and methods are ranked on the {labelled['n'][labelled['ranked']].max():.0f} that "

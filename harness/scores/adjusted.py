@@ -29,7 +29,7 @@ from omiparity.scores.resampling import (
 from omiparity.scores.variables import without_missing
 
 _MOST_TERMS = 50  # a resample costs the square of this
-_FOLDS, N_REPEATS = 5, 10
+_FOLDS = 5
 _MOST_REPEATED = 2000  # patients; above that, one split into folds is precise enough
 # A likelihood ratio is at most about twice its score statistic, as for a cluster with no events.
 _SCORE_MARGIN = 3.0
@@ -73,7 +73,7 @@ def adjusted_survival(
     n_resamples: int | None = None,
     max_resamples: int = MAX_RESAMPLES,
     min_extreme: int = 100,
-    n_repeats: int = N_REPEATS,
+    n_repeats: int = 10,
     strata: Any = None,
     horizon: float | None = None,
 ) -> AdjustedSurvival:

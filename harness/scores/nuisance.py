@@ -26,7 +26,7 @@ _KINDS = {
     "batch": re.compile(r"\b(batch|plate|flow ?cell|lane|chip|platform)\b|^run( id)?$"),
 }
 _SOURCE_SITE, _FOLLOW_UP = "TCGA source site", "length of follow-up"
-_N_RESAMPLES = 2000  # for follow-up, where only the side of the threshold matters
+_N_RESAMPLES = 1000  # for follow-up, where only the side of the threshold matters
 _COLUMNS = ["variable", "test", "n", "effect_size", "pvalue", "pvalue_low", "pvalue_high"]
 
 

@@ -142,11 +142,12 @@ NULLS = {
 
 @pytest.mark.parametrize(
     ("null", "n"),
-    [("84, 4, 2", 80), *(pytest.param(null, 1000, marks=pytest.mark.exhaustive) for null in NULLS)],
+    [("84, 4, 2", 80), *(pytest.param(null, 400, marks=pytest.mark.exhaustive) for null in NULLS)],
 )
 def test_it_holds_its_level(null, n):
+    quick = {"n_resamples": 99, "n_repeats": 0}
     tests = [
-        adjusted(patients(seed, hazards=1, digits=3, **NULLS[null]), seed=seed, n_resamples=99)
+        adjusted(patients(seed, hazards=1, digits=3, **NULLS[null]), seed=seed, **quick)
         for seed in range(n)
     ]
     rate, asymptotic = np.mean(

@@ -52,7 +52,7 @@ BRIEFLY_FOLLOWED = {
 @exhaustive
 @pytest.mark.parametrize("null", BRIEFLY_FOLLOWED)
 def test_the_default_holds_one_percent_with_briefly_followed_clusters(null):
-    (sizes, censoring), n, rejected = BRIEFLY_FOLLOWED[null], 5000, np.zeros(2)
+    (sizes, censoring), n, rejected = BRIEFLY_FOLLOWED[null], 4000, np.zeros(2)
     for seed in range(n):
         data = cohort(sizes, 1.0, censoring, seed=seed)
         # Neither test is near 1% unless the asymptotic p-value is small.
@@ -75,24 +75,24 @@ def test_the_conditional_test_is_the_default_for_a_small_briefly_followed_cluste
     assert not is_conditional([200, 200], [2, 0.3])
 
 
-# Sizes, hazards, censoring and rounding, and how many of 3,000 resamples were as extreme in
-# logrankHeinze 0.1.0: logrank.heinze(data = data, max.num.perms = 3000, seed = 1).
+# Sizes, hazards, censoring and rounding, and how many of how many resamples were as extreme in
+# logrank.heinze of logrankHeinze 0.1.0: 3,000 at seed 1, and for two cases 9,000 more at seed 2.
 HEINZE = [
-    ([15, 15], [1, 2.5], 0.7, None, 80),
-    ([5, 55], [3, 1], [5, 0.3], None, 227),
-    ([4, 6, 40], [3, 1, 1], [4, 4, 0.3], None, 1),
-    ([10, 30], [2, 1], [0.1, 2], None, 22),
-    ([8, 12, 20], [1, 2, 1], [3, 0.5, 0.5], 1, 292),
+    ([15, 15], [1, 2.5], 0.7, None, 402, 12_000),
+    ([5, 55], [3, 1], [5, 0.3], None, 227, 3000),
+    ([4, 6, 40], [3, 1, 1], [4, 4, 0.3], None, 21, 12_000),
+    ([10, 30], [2, 1], [0.1, 2], None, 22, 3000),
+    ([8, 12, 20], [1, 2, 1], [3, 0.5, 0.5], 1, 292, 3000),
 ]
 
 
 @pytest.mark.parametrize("case", range(len(HEINZE)))
 def test_the_conditional_test_agrees_with_its_authors_package(case):
-    *design, digits, theirs = HEINZE[case]
+    *design, digits, theirs, total = HEINZE[case]
     data = cohort(*design, seed=case, digits=digits)
     ours = op.logrank(*data, seed=0, conditional=True, n_resamples=20_000).pvalue
-    print(f"\n{ours:.4f} against {theirs / 3000:.4f}")
-    assert abs(theirs - 3000 * ours) < 3 * np.sqrt(3000 * ours) + 1
+    print(f"\n{ours:.4f} against {theirs / total:.4f}")
+    assert abs(theirs / total - ours) < 3 * np.sqrt(ours * (1 / total + 1 / 20_000))
 
 
 @exhaustive

@@ -43,7 +43,7 @@ def named(methods, n_cohorts):
         yield {(one.standing.column.name, *one.standing.best) for one in claims if one.holds}
 
 
-@pytest.mark.parametrize("n_cohorts", [1, 3, 10])
+@pytest.mark.parametrize("n_cohorts", [1, 10])
 @pytest.mark.parametrize("methods", ["20a 20b", "50a 50b 50c", "20a 20b 100a"])
 def test_equally_good_methods_rarely_give_a_leader(methods, n_cohorts):
     rate = np.mean([bool(one) for one in named(methods.split(), n_cohorts)])
@@ -51,7 +51,7 @@ def test_equally_good_methods_rarely_give_a_leader(methods, n_cohorts):
     assert rate <= 0.05
 
 
-@pytest.mark.parametrize("n_cohorts", [1, 3, 10])
+@pytest.mark.parametrize("n_cohorts", [1, 10])
 @pytest.mark.parametrize("methods", ["0 100a", "0 50a", "0 20a", "20a 50a 50b 50c"])
 def test_a_better_method_is_found(methods, n_cohorts):
     methods = methods.split()

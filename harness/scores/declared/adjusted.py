@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from omiparity.scores.adjusted import N_REPEATS, adjusted_survival
+from omiparity.scores.adjusted import adjusted_survival
 from omiparity.scores.covariates import chosen_covariates
 from omiparity.scores.declaration import Column, Estimate, Run, Score, Scored, rounding_only
 from omiparity.scores.settings import ScoreSettings
 
-# Each resample fits two Cox models, so a study settles for two fifths of the p-value.
-_MOST_RESAMPLES, _MIN_EXTREME = 10_000, 25
+# Each resample fits two Cox models, so a study settles for less precision.
+_MOST_RESAMPLES, _MIN_EXTREME, _N_REPEATS = 10_000, 16, 2
 
 
 def _covariates(run: Run) -> list[str]:
@@ -29,7 +29,7 @@ def _compute(run: Run) -> Scored:
         seed=run.seed,
         max_resamples=min(settings.n_resamples or settings.max_resamples, _MOST_RESAMPLES),
         min_extreme=_MIN_EXTREME,
-        n_repeats=0 if run.shown_only else N_REPEATS,
+        n_repeats=0 if run.shown_only else _N_REPEATS,
         strata=settings.survival_options(run.dataset)["strata"],
         horizon=settings.horizon,
     )

@@ -42,8 +42,8 @@ def _compute(run: Run) -> Scored:
     clinical = run.dataset.clinical
     if clinical is None:
         return Scored()
-    options = run.settings.model_dump(include=_OPTIONS) | {"outcomes": _outcomes(run.dataset)}
-    table = enrichment(clinical, run.labels, seed=run.seed, **options)
+    options, outcomes = run.settings.model_dump(include=_OPTIONS), _outcomes(run.dataset)
+    table = enrichment(clinical, run.labels, seed=run.seed, outcomes=outcomes, **options)
     n_tested, cautions = int((table["skipped"] == "").sum()), table.attrs["warnings"]
     table["nuisance"] = table.index.isin(list(nuisance_columns(clinical, run.settings.nuisance)))
     enriched, can_count = table["enriched"], n_tested and not cautions

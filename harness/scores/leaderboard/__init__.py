@@ -52,7 +52,8 @@ def leaderboard(
     tables: dict[str, list[Row]] = {name: [] for name in TABLES}
     tables["overlaps"] = overlaps({one.dataset.name: one.dataset for one in common})
     cohorts = cohort_of_each([one.dataset.name for one in common], tables["overlaps"])
-    tracks = {OWN_K: (methods, [(one, one.contests[0]) for one in common])}
+    own_k: Rounds = [(one, one.contests[0]) for one in common]
+    tracks = {OWN_K: (methods, own_k)}
     if has_equal_k:
         tracks[EQUAL_K] = _at_equal_k(common, methods)
     standings = [

@@ -254,10 +254,13 @@ def _holds(index: "pd.Index[Any]", samples: "pd.Index[Any]") -> Bools:
 
 def _counts(samples: "pd.Index[Any]", indices: Sequence["pd.Index[Any]"]) -> Ints:
     """How many of the `indices` hold each sample."""
-    return sum((_holds(index, samples) for index in indices), np.zeros(len(samples), np.int64))
+    counts = np.zeros(len(samples), np.int64)
+    for index in indices:
+        counts += _holds(index, samples)
+    return counts
 
 
-def _filled(entry: Entry, patients: "pd.Index[Any]", donors: Floats) -> "pd.Series[int]":
+def _filled(entry: Entry, patients: "pd.Index[Any]", donors: Floats) -> "pd.Series[Any]":
     """Clusters from 0. A patient without one gets that of a random other, as a guess would."""
     assert entry.labels is not None
     codes = pd.factorize(entry.labels.reindex(patients))[0]
