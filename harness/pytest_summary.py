@@ -1,7 +1,7 @@
 """What the pytest plugin says of a whole run: counts of fields, and a table for a README."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,23 +18,21 @@ def row_of(check: "PortCheck", test: str) -> dict[str, Any]:
     rules = check.rules.fields
     versions = (", ".join(f"{name} {one}" for name, one in r.items()) for r in check.versions)
     return {
-        "port": test if check.port == "<lambda>" else check.port,
+        "port": test if check.port == "<lambda>" else check.port + "".join(test.partition("[")[1:]),
         "reference": check.reference,
         "versions": "; ".join(versions),
         "verdict": str(check.verdict),
         "passed": check.passed,
         "tolerances": [
             f"rtol {check.rules.tolerance:g}",
-            *(f"{_code(path)}: {rule}" for path, rule in rules if isinstance(rule, Close)),
+            *_grouped((path, str(rule)) for path, rule in rules if isinstance(rule, Close)),
         ],
-        "known": [
-            f"{_code(path)}{_cases(rule.cases)}: {_text(rule.reason)}"
+        "known": _grouped(
+            (path, rule.reason + (f" ({', '.join(rule.cases)})" if rule.cases else ""))
             for path, rule in rules
             if isinstance(rule, Known)
-        ],
-        "ignored": _by_reason(
-            [(path, one.reason) for path, one in rules if isinstance(one, Ignore)]
         ),
+        "ignored": _grouped((path, one.reason) for path, one in rules if isinstance(one, Ignore)),
         "n_compared": len(check.compared),
         "n_ignored": len(check.ignored),
         "n_known": len(check.known),
@@ -73,15 +71,12 @@ def markdown_table(rows: Sequence[Row]) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
-def _by_reason(ignored: Sequence[tuple[str, str]]) -> list[str]:
+def _grouped(said: Iterable[tuple[str, str]]) -> list[str]:
+    """A line for each text, after all the paths of which it is said."""
     paths: dict[str, list[str]] = {}
-    for path, reason in ignored:
-        paths.setdefault(reason, []).append(_code(path))
-    return [f"{', '.join(named)}: {_text(reason)}" for reason, named in paths.items()]
-
-
-def _cases(names: Sequence[str] | None) -> str:
-    return f" ({_text(', '.join(names))})" if names else ""
+    for path, text in said:
+        paths.setdefault(text, []).append(_code(path))
+    return [f"{', '.join(named)}: {_text(text)}" for text, named in paths.items()]
 
 
 def _text(text: str) -> str:

@@ -158,6 +158,8 @@ def _did(outcome: Outcome) -> str:
         return f"did not finish: {outcome}"
     said = " ".join(str(outcome).split())
     said = said if len(said) <= _LONGEST_MESSAGE else f"{said[:_LONGEST_MESSAGE]}…"
+    if place := getattr(outcome, "raised_at", ""):
+        said += f" ({place})"
     if isinstance(outcome, InputError):
         return f"refused: {said}"
     return f"raised {type(outcome).__name__}: {said}"

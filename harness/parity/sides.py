@@ -5,6 +5,8 @@ from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
+from traceback import walk_tb
 from types import ModuleType
 from typing import Any
 
@@ -15,7 +17,7 @@ from omiparity.adapters.method import Method
 from omiparity.adapters.running import fit_problem
 from omiparity.adapters.users.in_python import PythonFunction
 from omiparity.adapters.users.method import UserMethod
-from omiparity.core.errors import InputError, RUnavailableError, WorkerError
+from omiparity.core.errors import InputError, RefusalError, RUnavailableError, WorkerError
 from omiparity.core.fit import Fit
 from omiparity.isolation import IsolatedProcess
 from omiparity.parity.case import FIRST, Case
@@ -74,7 +76,8 @@ class Port:
                         "The port ran in this process, without a time limit, since it cannot be "
                         f"sent to another and back: {error}"
                     )
-            return run_case(self.method, case, seed, self.time_limit)
+            with _noting_the_line():
+                return run_case(self.method, case, seed, self.time_limit)
         except RUnavailableError:
             raise
         except (Exception, SystemExit) as error:
@@ -92,6 +95,20 @@ class Port:
         with _transfer():
             fit: Fit = cloudpickle.loads(pickled_fit)
         return fit
+
+
+@contextmanager
+def _noting_the_line() -> Iterator[None]:
+    """Give an error of others' code the attribute `raised_at`, which survives pickling."""
+    try:
+        yield
+    except Exception as error:
+        original = error.__cause__ if isinstance(error, RefusalError) else error
+        for frame, line in walk_tb(original and original.__traceback__):
+            if not frame.f_globals.get("__name__", "").startswith(("omiparity", "contextlib")):
+                file = frame.f_globals.get("__file__") or frame.f_code.co_filename
+                vars(error)["raised_at"] = f"{Path(file).name}, line {line}"
+        raise
 
 
 @contextmanager
@@ -118,7 +135,8 @@ _unpickled_once = cache(cloudpickle.loads)
 def _run_pickled(pickled_method: bytes, pickled_case: bytes, seed: int) -> bytes:
     with _transfer():
         method, case = _unpickled_once(pickled_method), cloudpickle.loads(pickled_case)
-    fit = run_case(method, case, seed)
+    with _noting_the_line():
+        fit = run_case(method, case, seed)
     with _transfer():
         return bytes(cloudpickle.dumps(replace(fit, predictor=None, transformer=None)))
 

@@ -130,7 +130,8 @@ class Trial:
         if not comparison.passed and case.dataset and not self.conclusions:
             self.conclusions = conclusions(case, ours, theirs, rules_for(case, self.rules))
         worth_it = self.shrink and comparison.verdict is Verdict.DIFFERENT and not self._timed_out
-        if worth_it and source.live and self.example is None:
+        is_about_values = comparison.failures or comparison.stops
+        if worth_it and is_about_values and source.live and self.example is None:
             self.example = self._shrunk(answered, comparison, source.live)
         return comparison
 

@@ -167,6 +167,14 @@ def test_own_data_must_be_compared_whatever_the_battery_does():
     assert check(port, code, expect_error=True, **options)
 
 
+@pytest.mark.parametrize("isolate", [False, True])
+@pytest.mark.parametrize("port", [lambda v: v[99], lambda v: v + v[1:]])
+def test_a_ports_error_names_its_line(port, isolate):
+    assert f"(test_any_call.py, line {port.__code__.co_firstlineno})" in str(
+        check(port, isolate=isolate)
+    )
+
+
 def test_the_line_to_paste_completes_the_check():
     def port(v):
         return {"average": v.mean(), "sd": v.std(ddof=1), "own": 3}
