@@ -22,7 +22,8 @@ def by_ward(x, k):
 def test_the_planted_number_is_found_and_the_fit_is_that_of_its_k(method):
     auto, fixed = (op.fit(method, X, k=k, seed=3) for k in ("auto", 4))
     assert (auto.values["k"], auto.params["k"]) == (4, "auto")
-    assert op.compare(auto, fixed).verdict == "identical"
+    search = dict.fromkeys(auto.values.keys() - fixed.values.keys(), op.ignore("of the search"))
+    assert op.compare(auto, fixed, fields=search).verdict == "identical"
     assert fixed.values.keys() <= auto.values.keys()
 
 

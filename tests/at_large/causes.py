@@ -309,12 +309,12 @@ CAUSES = {
     "decomposition": (("Mclust", "mcca", "snf", "spectral"), decomposition),
 }
 
-# The share of a method's generated cases that causes may excuse: about 1.5 times what
-# docs/parity.md counts. More than that points to a fault, or to a cause that excuses too much.
+# The share of a method's generated cases that causes may excuse: about 1.5 times that
+# in a whole sweep. More than that points to a fault, or to a cause that excuses too much.
 MOST_EXCUSED = {
-    "isoMDS": 0.18,
-    "kpca": 0.11,
-    "spectral": 0.07,
+    "isoMDS": 0.047,
+    "kpca": 0.029,
+    "spectral": 0.054,
     "snf": 0.06,
     "mcca": 0.045,
     "Mclust": 0.025,
