@@ -138,6 +138,10 @@ class Generator:
             "tiny scale": lambda domain: not domain.is_whole,
             "huge scale": lambda domain: domain.is_measured,
         }
+        if name == "constant column" and not domains[-1].is_whole:
+            # Its mean is exact in any order of summation, so every side finds no variance.
+            constant = 0.5 if domains[-1] is Domain.PROBABILITIES else 1.5
+            return np.column_stack([x[:, :-1], np.full(len(x), constant)])
         if name not in allows:
             return x
         allowed = np.resize([allows[name](domain) for domain in domains], x.shape[1])

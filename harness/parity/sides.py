@@ -104,7 +104,7 @@ def _noting_the_line() -> Iterator[None]:
         yield
     except Exception as error:
         original = error.__cause__ if isinstance(error, RefusalError) else error
-        for frame, line in walk_tb(original and original.__traceback__):
+        for frame, line in walk_tb(original.__traceback__ if original else None):
             if not frame.f_globals.get("__name__", "").startswith(("omiparity", "contextlib")):
                 file = frame.f_globals.get("__file__") or frame.f_code.co_filename
                 vars(error)["raised_at"] = f"{Path(file).name}, line {line}"
