@@ -10,12 +10,20 @@ from omiparity.core.errors import listing
 from omiparity.datasets.errors import Answer, ReadError, ask, choose
 from omiparity.datasets.names import Name, endpoint_of
 from omiparity.datasets.settings import SurvivalReading
-from omiparity.datasets.status import Column, is_indirect, vital_words
+from omiparity.datasets.status import (
+    Column,
+    has_meaning,
+    is_given_for_all,
+    is_indirect,
+    vital_words,
+)
 from omiparity.datasets.table import Cells
 
 # The endpoint of a name such as "relapse", which may be any but those of death.
 DISEASE = "disease"
 _OF_DEATH = ("os", "dss")
+# What GEO calls the status of a sample.
+_RELEASED = r"^public on "
 
 
 class Role(Enum):
@@ -70,6 +78,8 @@ class Candidates:
             if not (found := _role_by_name(name)):
                 continue
             role, codes = found[0], cells.codes[:, j]
+            if name == "status" and cells.texts.matching(_RELEASED)[codes].all():
+                continue
             if role is Role.TIME_OR_STATUS:
                 # "OS" is a status beside "OS.time", and a time beside "OS.status".
                 numbers = cells.texts.numbers[codes]
@@ -117,7 +127,18 @@ class Candidates:
         if options and not has_pair and Name.FOLLOW_UP.fits(options[0][0]):
             # A follow-up time may stop short of the death that another column dates.
             options = [[name, options[0][0]] for name in shortest(Role.TO_DEATH)] + options
+        if not has_pair and not any(self.about(one[0]) in ("", "os") for one in options):
+            options += [[name] for name in shortest(Role.TO_DEATH) if self._times_the_living(name)]
         return sorted(options + [pair] * has_pair, key=lambda one: self.about(one[0]) != "os")
+
+    def _times_the_living(self, to_death: str) -> bool:
+        """Whether the days to death hold the follow-up too, as in Bioconductor's curated data."""
+        days = self.cells.texts.numbers[self.cells.of(to_death)]
+        return any(
+            is_given_for_all(Column.of(self.cells, name), days > 0)
+            and len(np.unique(days[(is_dead == 0) & (days > 0)])) > 1  # and is no placeholder
+            for name, is_dead in self.vital.items()
+        )
 
 
 def find_endpoint(found: Candidates, reading: SurvivalReading) -> Endpoint:
@@ -151,15 +172,29 @@ def _times(found: Candidates, reading: SurvivalReading) -> list[str]:
             for one in options
         ]
         raise ask(f"each of {shown} may be the time.", *answers, is_choice=True)
-    cells = found.cells
-    has_numbers = (~np.isnan(cells.texts.numbers[cells.codes])).sum(axis=0)
-    numeric = [name for name, has in zip(cells.names, has_numbers, strict=True) if has]
-    numeric.sort(key=lambda name: (name in found.roles, not _may_be_a_time(name)))
-    raise _none_is("time", cells.names, numeric)
+    raise _none_is("time", found.cells.names, _possible_times(found))
 
 
-def _may_be_a_time(name: str) -> bool:
-    return Name.MENTIONS_TIME.fits(name) and not Name.VARIABLE.fits(name)
+def _possible_times(found: Candidates) -> list[str]:
+    """The columns that could hold a time though their names leave it open, the likeliest first."""
+    cells, ranks = found.cells, {}
+    for j, name in enumerate(cells.names):
+        numbers = cells.texts.numbers[cells.codes[:, j]]
+        numbers = numbers[~np.isnan(numbers)]
+        values = set(np.unique(numbers).tolist())
+        is_duration, is_variable = Name.MENTIONS_DURATION.fits(name), Name.VARIABLE.fits(name)
+        is_constant = len(values) == 1 < len(numbers)
+        if values <= {0, 1} or ((is_constant or is_variable) and not is_duration):
+            continue
+        is_related = bool(found.about(name)) or Name.MENTIONS_TIME.fits(name)
+        is_unlikely = is_variable or Name.DATE.fits(name) or name in found.statuses()
+        ranks[name] = (
+            is_unlikely,
+            not is_duration,
+            not is_related,
+            -len(values) * (not is_duration),
+        )
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def _unlisted(times: list[str]) -> str | list[str]:
@@ -185,6 +220,7 @@ def _status(found: Candidates, times: list[str]) -> str | None:
     if len(likely) > 1 and all(name in found.vital for name in likely):
         return likely[0]  # and the others are checked against it
     if len(likely) > 1:
+        likely.sort(key=lambda name: not has_meaning(Column.of(found.cells, name)))
         text = f"each of {listing(map(repr, likely), limit=20)} may be the event."
         raise choose(text, "event", likely, "{} is the event")
     if likely and not (_may_be_anothers(found, time, likely[0]) and len(times) == 1):
@@ -193,10 +229,17 @@ def _status(found: Candidates, times: list[str]) -> str | None:
         _require_no_unread_status(found, times)
         return None
     cells = found.cells
-    few = [name for j, name in enumerate(cells.names) if len(set(cells.codes[:, j].tolist())) < 5]
+    few = [
+        name
+        for name, codes in zip(cells.names, cells.codes.T, strict=True)
+        if len(set(codes.tolist())) < 5 and not cells.texts.is_missing[codes].all()
+    ]
     few.sort(key=lambda name: not Name.MENTIONS_STATUS.fits(name))
     options = [name for name in dict.fromkeys(likely + others + few) if name and name != time]
     options = [name for name in options if not _clash(found, time, name)]
+    # "Days to recurrence or death" is about more than the disease.
+    if about and not (about == DISEASE and Name.ABOUT_DEATH.fits(time)):
+        options.sort(key=lambda name: found.about(name) != about)
     raise _none_is("event", cells.names, options)
 
 

@@ -25,9 +25,9 @@ def _with(phrase: str) -> str:
 
 _TIME = "times?|days?|months?|years|weeks|futime|duration|stime|followup|follow|survtime"
 _EVENT = "events?|status|death|dead|died|deceased|fustat|vital|ind|indicator|observed|outcome"
-_CENSORING = "censor|cens|censoring|cnsr"
+_CENSORING = "censor|cens|censoring|censorship|cnsr"
 _LIVING = "censored|alive|living|survived"
-_FILLERS = "in|to|up|fu|is|of|last|patient|survival|surv"
+_FILLERS = "in|to|up|fu|is|the|of|last|patient|survival|surv"
 _FEATURES = "genes?|geneid|symbol|probes?|probeid|probeset|orf|mirna|features?|transcript|proteins?"
 
 
@@ -81,7 +81,9 @@ class Name(Enum):
     TIME = _made_of(_TIME, f"{_FILLERS}|event|death")
     STATUS = _made_of(f"{_EVENT}|{_CENSORING}|{_LIVING}|survival|surv", _FILLERS)
     TIME_OR_STATUS = "survival|surv"
-    MENTIONS_TIME = _with(f"{_TIME}|date|year|age")
+    MENTIONS_TIME = _with(f"{_TIME}|delay|date|year|age")
+    MENTIONS_DURATION = _with(f"{_TIME}|delay|survival|surv")
+    DATE = _with("date")
     MENTIONS_STATUS = _with(f"{_EVENT}|{_CENSORING}|{_LIVING}")
     VITAL_STATUS = _with("vital ?status|survival status")
     FOLLOW_UP = _with("follow|followup|fu|last")

@@ -15,7 +15,7 @@ from omiparity.datasets.table import Cells
 
 _SELF_EVIDENT = {
     **dict.fromkeys(["dead", "deceased", "died", "death", "event", "relapse", "progression"], 1.0),
-    **dict.fromkeys(["alive", "living", "censored", "censor", "no event"], 0.0),
+    **dict.fromkeys(["alive", "living", "censored", "censor", "no event", "no death"], 0.0),
 }
 # The words after a digit. "Alive with disease" and "dead, tumour free" depend on the endpoint.
 _NO_EVENT = re.compile(
@@ -83,6 +83,24 @@ def vital_words(cells: Cells) -> dict[str, Floats]:
         if is_mostly and endpoint_of(name)[0] in ("", "os"):
             found[name] = meanings[codes]
     return found
+
+
+def has_meaning(column: Column) -> bool:
+    """Whether any of its values is a usual way to write an event or its absence."""
+    return not usual_coding(column).keys().isdisjoint(column.values)
+
+
+def is_self_evident(column: Column) -> bool:
+    """Whether its values are words, such as "living", that cannot mean their opposite."""
+    return all(value in _SELF_EVIDENT for value in column.values)
+
+
+def is_given_for_all(column: Column, is_given: NDArray[np.bool_]) -> bool:
+    """Whether nearly all patients have something, whichever of several statuses is theirs."""
+    is_known = column.rows >= 0
+    counts = np.bincount(column.rows[is_known])
+    given = np.bincount(column.rows[is_known], is_given[is_known])
+    return len(counts) > 1 and bool((given >= _MOSTLY * counts).all())
 
 
 def is_indirect(name: str) -> bool:

@@ -71,6 +71,7 @@ def _refuse_one_sided(time: Floats, event: Floats, found: Candidates, times: lis
             name
             for name, count in zip(cells.names, counts, strict=True)
             if count and Name.MENTIONS_TIME.fits(name) and not Name.VARIABLE.fits(name)
+            if not Name.DATE.fits(name)
             if (Name.FOLLOW_UP if value == 0 else Name.ABOUT_DEATH).fits(name)
         ]
         pairs = {name: [name, times[-1]] if value else [times[0], name] for name in others}
@@ -189,7 +190,8 @@ def _witnesses(
             codes = cells.codes[:, j]
             is_dated = (cells.texts.numbers > 0)[codes] | cells.texts.matching(_DATE)[codes]
             # If every patient has one, it is the end of follow-up under another name.
-            if not is_dated.all() and name != column.name:
+            is_the_time = endpoint.times == [name] and status.is_given_for_all(column, is_dated)
+            if not (is_dated.all() or is_the_time) and name != column.name:
                 yield name, np.where(is_dated, 1.0, np.nan)
 
 
@@ -285,7 +287,7 @@ def _disagreement(
     others = [_typed(one) for one in column.values if not coding[one]]
     events = [_typed(one) for one in column.values if coding[one]]
     answers = []
-    if is_reversed and others:
+    if is_reversed and others and not status.is_self_evident(column):
         label = f"{listing(map(repr, others))} means an event, as {witness!r} says"
         answers.append(Answer(label, {"event_values": others}))
     settled = {"event_values": events} if is_reversed and events else {}

@@ -185,3 +185,91 @@ def test_turning_a_table_changes_nothing(tmp_path_factory, rows):
     frame.T.to_csv(path)
     for source in (path, frame.T, frame):
         pd.testing.assert_frame_equal(read_survival(source), frame, False, check_names=False)
+
+
+CURATED = {
+    "tumorstage": [3, 1, 2, 4],
+    "days_to_tumor_recurrence": [5, 20, 7, 40],
+    "recurrence_status": ["recurrence", "norecurrence", "recurrence", "norecurrence"],
+    "days_to_death": TIME,
+    "vital_status": coded("deceased", "living"),
+}
+
+
+def test_days_to_death_that_the_living_have_too_are_the_time(write):
+    assert read_survival(table(write, **CURATED)).to_numpy().tolist() == RIGHT
+
+
+def test_a_gap_in_such_days_does_not_make_the_living_dead():
+    states = ["deceased"] * 2 + ["living"] * 6
+    frame = pd.DataFrame({"days_to_death": [*range(1, 8), None], "vital_status": states})
+    assert read_survival(frame)["event"].tolist() == [1, 1, 0, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("placeholder", ["", 0, 9999])
+def test_a_placeholder_for_the_living_is_no_follow_up(write, placeholder):
+    days = [10, placeholder, placeholder, 40]
+    with pytest.raises(ReadError, match="clearly the time"):
+        read_survival(table(write, **CURATED | {"days_to_death": days}))
+
+
+def test_living_is_never_offered_as_a_death(write, follow):
+    columns = {"vital_status": coded("dead", "living"), "date_of_death": coded("", "2020-01-02")}
+    assert follow(read_survival, table(write, time=TIME, **columns))[0].to_numpy().tolist() == RIGHT
+
+
+AGE = [61.5, 70.2, 55.1, 48.9]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"age.at.diagnosis": AGE, "rfs.event": coded(1, 0), "rfs.delay": TIME}, {}),
+        ({"age": AGE, "nodes": [2, 3, 2, 2], "t": TIME, "event": coded(1, 0)}, {}),
+        ({"nodes": [1, 5, 3, 2], "days_to_last_followup": TIME, "OS_STATUS": coded(1, 0)}, {}),
+        ({"channel_count": 2, "dose": [1, 2, 3, 5], "OS_INT": TIME, "event": coded(1, 0)}, {}),
+        (
+            {"months_pfi": TIME, "censorship": [1, 1, 0, 0], "censorship_pfi": coded(0, 1)},
+            {},
+        ),
+        (
+            {"days_to_relapse": TIME, "dfs_status": [1, 1, 0, 1], "relapse_status": coded(1, 0)},
+            {"time": "days_to_relapse"},
+        ),
+        (
+            {"days_to_relapse_or_death": TIME, "relapse_status": 0, "dfs_status": coded(1, 0)},
+            {},
+        ),
+        (
+            {
+                "OS_MONTHS": TIME,
+                "Status": ["Excluded", "Excluded", "Included", "Included"],
+                "Is the patient deceased?": coded("Yes", "No"),
+            },
+            {},
+        ),
+    ],
+)
+def test_the_first_answers_find_the_endpoint(write, follow, columns, options):
+    survival, _ = follow(read_survival, table(write, **columns), **options)
+    assert survival.to_numpy().tolist() == RIGHT
+
+
+def test_geos_status_of_a_sample_is_none_of_a_patient(write):
+    columns = {"status": "Public on May 22 2013", "time:ch1": TIME}
+    path = table(write, **columns, **{"event:ch1": coded("death", "no death")})
+    assert read_survival(path).to_numpy().tolist() == RIGHT
+
+
+def test_a_table_without_a_time_is_offered_none(write):
+    with pytest.raises(ReadError, match="clearly the time") as caught:
+        read_survival(table(write, age=AGE, taxid=9606, event=coded(1, 0)))
+    assert not caught.value.advice()
+
+
+def test_a_date_is_not_offered_as_the_time_of_the_living():
+    columns = {"OS_MONTHS": [2.1, None, None, None], "OS_STATUS": [1, 0, 0, 0]}
+    frame = pd.DataFrame({**columns, "FOLLOW_UP_DATE": [30647, 21532, 25001, 19876]})
+    with pytest.raises(ReadError, match="no patient without an event") as caught:
+        read_survival(frame)
+    assert not caught.value.advice()
