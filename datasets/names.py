@@ -59,7 +59,10 @@ class Name(Enum):
     )
     MAY_BE_MEASURED = "length|start|end"
     SUMMARY = (
-        _with("(totals?|sum)(?! [0-9])|means?|averages?|avg|medians?|stdev|variance|fold change")
+        _with(
+            "(totals?|sum)(?! [0-9])|means?|averages?|avg|medians?|stdev|variance|fold change"
+            "|[pq] values?"
+        )
         + "|sd|std|var|cv|sem|mad|min|max|row(mean|sum)s?|ave expr|log2? ?fc|p ?val(ue)?|padj|fdr"
         "|adj p val(ue)?|q ?val(ue)?"
     )

@@ -1,7 +1,8 @@
 """The text formats of the public repositories: GCT, GEO's series matrix and MAGE-TAB."""
 
 import csv
-from collections import defaultdict, deque
+import re
+from collections import Counter, defaultdict, deque
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +20,8 @@ _TABLE_START = "!series_matrix_table_begin"
 _TABLE_END = "!series_matrix_table_end"
 _GCT = ("#1.2", "#1.3")
 _GEO = ("!Series_", "!Sample_", _TABLE_START)
+# Older series give all of a sample's characteristics in one cell: "Age: 78; Gender: M".
+_NEXT_CHARACTERISTIC = re.compile(r";\s*(?=[^\W\d][^;:]*:\s)")
 _MAGE_TAB = "Hybridization REF\t"
 # What Firehose's files give for each sample, the likeliest to be wanted first.
 _QUANTITIES = ("Beta_value", "normalized_count", "reads_per_million_miRNA_mapped", "raw_count")
@@ -162,15 +165,18 @@ def _read_characteristics(path: Path, reading: Reading) -> Table:
     ids = next((cells for name, *cells in lines if name == "!Sample_geo_accession"), [])
     columns: dict[str, dict[str, str]] = defaultdict(dict)
     has_two_channels = any(name.endswith("_ch2") for name, *_ in lines)
+    n_lines = Counter(name for name, *_ in lines)
     for name, *cells in lines:
+        # Among several lines, a semicolon is part of a name or a value.
+        is_packed = n_lines[name] == 1
         channel = f":{name.rpartition('_')[2]}" if has_two_channels else ""
         if name.startswith("!Sample_characteristics"):
             # GEO closes up a sample's gaps, so one line may hold several characteristics.
             for sample, cell in zip(ids, cells, strict=False):
-                key, colon, value = cell.partition(":")
-                if cell:
+                for one in filter(None, _NEXT_CHARACTERISTIC.split(cell) if is_packed else [cell]):
+                    key, colon, value = one.partition(":")
                     held = columns[(key.strip() if colon else "characteristics") + channel]
-                    value = value.strip() if colon else cell
+                    value = value.strip() if colon else one
                     held[sample] = f"{held[sample]}; {value}" if sample in held else value
     if not columns:
         raise InputError("this series matrix gives no characteristics of its samples.")

@@ -143,6 +143,13 @@ def test_a_row_that_is_cut_short_is_not_advised_away(write):
     assert not question.answers
 
 
+def test_gistics_q_values_are_no_samples(write, follow):
+    samples = [f"TCGA-ZZ-000{n}" for n in range(3)]
+    header = ["Unique Name", "q values", "Residual q values after removing segments", *samples]
+    path = write(",".join(header) + "\nPeak 1,0.01,0.02,0,1,2\nPeak 2,0.03,0.04,1,0,0\n")
+    assert follow(read_matrix, path)[0].index.tolist() == samples
+
+
 def test_what_only_looks_like_a_summary_or_a_gene_is_data(write):
     assert len(read_matrix(write("id,a\nSUM-149,1\nSD-01,2\nCOL1,3\nCOL2,4\n"))) == 4
     assert read_matrix(write("id,a,b,total\nx,1,2,70\ny,3,4,90\n")).shape == (2, 3)

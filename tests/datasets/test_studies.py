@@ -317,6 +317,20 @@ def test_geo_channels_stay_apart(write):
     }
 
 
+def test_characteristics_that_share_a_cell(write):
+    cells = [f'"Site: Right; distal; Age: {age}; DFS_Time: 3.5"' for age in (78, 53)]
+    lines = [
+        "!Sample_geo_accession\tGSM1\tGSM2",
+        "\t".join(["!Sample_characteristics_ch1", *cells]),
+    ]
+    path = write("\n".join([*lines, SERIES[SERIES.index("!series_matrix_table_begin") :]]))
+    assert read_dataset(path).clinical.to_dict("list") == {
+        "Site": ["Right; distal"] * 2,
+        "Age": [78, 53],
+        "DFS_Time": [3.5, 3.5],
+    }
+
+
 @pytest.mark.parametrize("end", ['"b"', "5\n!", "!series_matrix_table_end"])
 def test_a_series_matrix_that_is_cut_short(write, end):
     with pytest.raises(InputError, match="cut short"):
