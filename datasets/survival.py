@@ -224,9 +224,12 @@ def _coding(table: Table, column: Column, witnesses: dict[str, Floats]) -> Codin
     if _by_witnesses(column, witnesses) == {value: usual.get(value) for value in column.values}:
         return usual
     told = next((one for one in witnesses if _by_witnesses(column, {one: witnesses[one]})), None)
+    # A paper gives the number of events, which tells the user which way the column runs.
+    counts = np.bincount(column.rows[column.rows >= 0]).tolist()
+    held = (f"{value!r} ({n:,})" for value, n in zip(column.values, counts, strict=True))
     raise ask(
         f"{table.place(column.first_row(unclear[0]), name)}: the meaning of {unclear[0]!r} is not "
-        f"clear, in a column that holds {listing(map(repr, column.values), limit=10)}."
+        f"clear. The values and their numbers of rows are {listing(held, limit=10)}."
         + (f" The first answer follows {told!r}." if told else ""),
         *_codings(column, witnesses),
     )

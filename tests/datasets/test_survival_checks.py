@@ -273,3 +273,8 @@ def test_a_date_is_not_offered_as_the_time_of_the_living():
     with pytest.raises(ReadError, match="no patient without an event") as caught:
         read_survival(frame)
     assert not caught.value.advice()
+
+
+def test_the_question_about_a_coding_counts_each_value(write):
+    with pytest.raises(ReadError, match=r"rows are '0' \(1\), '1' \(2\)\."):
+        read_survival(table(write, DFS_Time=TIME, DFS_Cens=[1, 0, "", 1]))
