@@ -76,10 +76,12 @@ class Parity:
         options = self._prepared([port, reference], options)
         from omiparity.parity.check import check_port
 
-        check: PortCheck = self._with_r(check_port, [port, reference, x], options)
         node = self._request.node
+        rows = node.stash.setdefault(_ROWS, [])
+        rows.append(pytest_summary.unfinished_row(port, reference, node.name))
+        check: PortCheck = self._with_r(check_port, [port, reference, x], options)
         node.user_properties += [("parity", str(check.verdict)), ("r", check.source)]
-        node.stash.setdefault(_ROWS, []).append(pytest_summary.row_of(check, node.name))
+        rows[-1] = pytest_summary.row_of(check, node.name)
         if not check.passed:
             pytest.fail(check.explanation(), pytrace=False)
         return check

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,11 +19,12 @@ def row_of(check: "PortCheck", test: str) -> dict[str, Any]:
     rules = check.rules.fields
     versions = (", ".join(f"{name} {one}" for name, one in r.items()) for r in check.versions)
     return {
-        "port": test if check.port == "<lambda>" else check.port + "".join(test.partition("[")[1:]),
+        "port": _title(check.port, test),
         "reference": check.reference,
         "versions": "; ".join(versions),
         "verdict": str(check.verdict),
         "passed": check.passed,
+        "reach": list(_reach(check)),
         "tolerances": [
             f"rtol {check.rules.tolerance:g}",
             *_grouped((path, str(rule)) for path, rule in rules if isinstance(rule, Close)),
@@ -43,9 +45,36 @@ def row_of(check: "PortCheck", test: str) -> dict[str, Any]:
     }
 
 
+def unfinished_row(port: Any, reference: Any, test: str) -> dict[str, Any]:
+    """A check that raised an error. Without its row, the rest would read as the whole."""
+    name = port if isinstance(port, str) else getattr(port, "__name__", "<lambda>")
+    return {
+        "port": _title(name, test),
+        "reference": shorten(str(getattr(reference, "code", reference)), 64, placeholder=" …"),
+        "verdict": "not checked",
+        "passed": False,
+    }
+
+
+def _title(port: str, test: str) -> str:
+    return test if port == "<lambda>" else port + "".join(test.partition("[")[1:])
+
+
+def _reach(check: "PortCheck") -> Iterator[str]:
+    """What the verdict does not cover, which its reader would take for granted."""
+    if not check.battery:
+        yield "without the battery"
+    elif len(check.left_out) > len(check.battery):
+        yield f"of the battery, only {', '.join(check.battery)}"
+    elif check.left_out:
+        yield f"without {', '.join(check.left_out)}"
+    if check.skipped:
+        yield _text(f"skipped: {', '.join(check.skipped)}")
+
+
 def summary_lines(rows: Sequence[Row]) -> Iterator[str]:
     def total(key: str) -> int:
-        return sum(row[key] for row in rows)
+        return sum(row.get(key, 0) for row in rows)
 
     yield f"{total('passed')} of {len(rows)} checks against R passed."
     optional = f", {total('n_optional')} on one side only" if total("n_optional") else ""
@@ -62,13 +91,17 @@ def markdown_table(rows: Sequence[Row]) -> str:
         (
             _code(row["port"]),
             _code(row["reference"]),
-            _text(row["versions"]),
-            row["verdict"] if row["passed"] else f"**{row['verdict']} (failed)**",
-            *("<br>".join(row[key]) for key in ("tolerances", "known", "ignored")),
+            _text(row.get("versions", "")),
+            "<br>".join([_verdict(row), *row.get("reach", ())]),
+            *("<br>".join(row.get(key, ())) for key in ("tolerances", "known", "ignored")),
         )
         for row in rows
     ]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def _verdict(row: Row) -> str:
+    return str(row["verdict"]) if row["passed"] else f"**{row['verdict']} (failed)**"
 
 
 def _grouped(said: Iterable[tuple[str, str]]) -> list[str]:

@@ -153,7 +153,8 @@ def check_port(
     wanted = [name for name in chosen_cases(battery, without) if name not in users_cases]
     generates_x = own.problem is not None or not has_data
     maker = Battery(own, ours, theirs, generates_x)
-    hard_cases, not_applicable = maker.cases(maker.usual(wanted) if battery is True else wanted)
+    battery_cases = maker.usual(wanted) if battery is True else wanted
+    hard_cases, not_applicable = maker.cases(battery_cases)
     chosen = [_with_many_seeds(case, own_generator) for case in chosen + hard_cases]
     if not chosen:
         raise InputError("There is nothing to check: give data, or keep some of the battery.")
@@ -188,6 +189,8 @@ def check_port(
         rules=rules,
         skipped=trial.skipped,
         not_applicable=not_applicable,
+        battery=tuple(battery_cases),
+        left_out=tuple(one for one in maker.usual(BATTERY) if one not in (*wanted, *users_cases)),
         source="live" if all(source.live for source in sources) else "recording",
         versions=tuple(source.versions for source in sources),
         platforms=tuple(source.platform for source in sources),

@@ -29,6 +29,8 @@ class PortCheck:
     skipped, not_applicable : mapping of str to str
         Cases that were not judged, and cases of the battery that the arguments do not allow,
         each with the reason.
+    battery, left_out : tuple of str
+        The cases of the battery that were asked for, and those that were not.
     source : str
         ``"live"`` or ``"recording"``.
     versions : tuple of mapping
@@ -48,6 +50,8 @@ class PortCheck:
     rules: Rules
     skipped: Mapping[str, str] = field(default_factory=dict)
     not_applicable: Mapping[str, str] = field(default_factory=dict)
+    battery: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
     source: str = "live"
     versions: tuple[Mapping[str, str], ...] = ()
     platforms: tuple[str, ...] = ()

@@ -114,7 +114,46 @@ def test_the_summary_and_the_table_also_under_xdist(tmp_path):
     assert cells[0] == "<code>moments</code>"
     assert cells[2].startswith("R 4.")
     assert cells[3:6] == [
-        "known",
+        "known<br>of the battery, only one row, tied times",
         "rtol 1e-08<br><code>mean</code>: rtol 0.001",
         "<code>sd</code>: by n | &lt;b&gt;",
     ]
+
+
+PARTIAL = """
+import numpy as np
+import omiparity as op
+
+ARGS = {"args": {"v": np.array([0.5, 1.0, 2.0, 4.0])}, "isolate": False}
+
+
+def test_bare(parity):
+    parity(lambda v: v, op.R("v"), battery=False, **ARGS)
+
+
+def test_most(parity):
+    parity(lambda v: v, op.R("v"), without=["ties"], **ARGS)
+
+
+def test_whole(parity):
+    parity(lambda v: v, op.R("v"), **ARGS)
+
+
+def test_unrecorded(parity):
+    parity(lambda v: v, op.R("rev(v)"), r_mode="replay", **ARGS)
+"""
+
+
+@pytest.mark.live_r
+def test_the_table_says_what_was_not_checked(tmp_path):
+    (tmp_path / "test_checks.py").write_text(PARTIAL)
+    said = run(tmp_path, "--parity-table=table.md")
+    assert "3 of 4 checks against R passed." in said, said
+    rows = [line.split(" | ") for line in (tmp_path / "table.md").read_text().splitlines()[2:]]
+    assert [row[3] for row in rows] == [
+        "identical<br>without the battery",
+        "identical<br>without ties",
+        "identical",
+        "**not checked (failed)**",
+    ]
+    assert rows[3][:2] == ["| `test_unrecorded`", "`rev(v)`"]
