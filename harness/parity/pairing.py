@@ -17,6 +17,7 @@ from omiparity.parity.containers import (
     elements_by_name,
     is_caption,
     is_container,
+    is_scalar,
     parts_by_name,
     parts_by_position,
     parts_of_container,
@@ -25,7 +26,7 @@ from omiparity.parity.field_names import partners
 from omiparity.parity.pair import Pair, pair_of
 from omiparity.parity.row_names import NameMatch, are_no_names, match_names
 from omiparity.parity.rules import PVALUE_NAMES, Rules
-from omiparity.parity.values import names_of
+from omiparity.parity.values import levels_of, names_of
 
 
 @dataclass
@@ -95,7 +96,7 @@ class _Pairer:
             )
 
     def _bare_port_as_fields(self, ours: Any, theirs: Parts) -> Parts:
-        parts = parts_by_name(ours) or {}
+        parts = parts_by_name(_without_row_caption(ours, theirs)) or {}
         if self._renamed("", parts, theirs).keys() & theirs.keys():
             return parts
         if self._renamed("", {BARE: ours}, theirs).keys() != {BARE}:
@@ -104,6 +105,8 @@ class _Pairer:
         main = [name for name in data if self.rules.is_required(name)]
         main = main or [name for name in data if name in (*LABEL_NAMES, "embedding", *PVALUE_NAMES)]
         candidates = main or data
+        if len(parts) > 1 and len(data) > 1 and len(main) == 1 and is_scalar(theirs[main[0]]):
+            return parts  # several named values are not R's one p-value
         return {candidates[0] if len(candidates) == 1 else BARE: ours}
 
     def _named(
@@ -197,6 +200,19 @@ class _Pairer:
             self.found.used_names |= self.rules.names.keys() & _row_and_column_names(ours)
             if is_caption(path, theirs):
                 self.found.captions.add(path)
+            self._levels(path, ours, theirs)
+
+    def _levels(self, path: str, ours: Any, theirs: Any) -> None:
+        """A factor's levels and their order decide every table and contrast that is made of it."""
+        our_levels, their_levels = levels_of(ours), levels_of(theirs)
+        if our_levels is None or their_levels is None or self.rules.shape(path) is Shape.PARTITION:
+            return
+        path = paths.join(path, "levels")
+        if self.rules.is_ignored(path):
+            self.found.ignored.append(path)
+        else:
+            self.found.pairs[path] = pair_of(path, our_levels, their_levels, self.rules)
+            self.found.captions.add(path)
 
     def _containers(self, path: str, parent: str, ours: Any, theirs: Any) -> None:
         their_parts = parts_of_container(theirs)
@@ -271,6 +287,16 @@ class _Pairer:
                 self._unpaired(paths.join(path, name), part, unpaired)
         else:
             unpaired[path] = value
+
+
+def _without_row_caption(ours: Any, theirs: Parts) -> Any:
+    """A test's result as one row, as pingouin gives it, has a row name that R's list has not."""
+    if not (isinstance(ours, pd.DataFrame) and len(ours) == 1):
+        return ours
+    single = [one for one in theirs.values() if isinstance(one, pd.Series) and len(one) == 1]
+    names = [one.index[0] for one in single]
+    names_a_row = len(set(names)) == 1 and (len(names) > 1 or len(theirs) == 1)
+    return ours if names_a_row else ours.reset_index(drop=True)
 
 
 def _is_private(name: str) -> bool:

@@ -90,5 +90,13 @@ def names_of(index: "pd.Index[Any]") -> Names:
     return None if isinstance(index, pd.RangeIndex) else list(map(text_of, index.tolist()))
 
 
+def levels_of(value: Any) -> NDArray[Any] | None:
+    """The levels as text, if `value` is a factor."""
+    dtype = getattr(value, "dtype", None)
+    if not isinstance(dtype, pd.CategoricalDtype):
+        return None
+    return as_text(dtype.categories.to_numpy(object))
+
+
 def largest(values: Floats) -> float:
     return float(np.abs(values).max(initial=0.0, where=np.isfinite(values)))

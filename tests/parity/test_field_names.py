@@ -1,10 +1,12 @@
 """Fields pair across Python's and R's spellings, but never by a guess."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import ttest_1samp
 
 import omiparity as op
+from omiparity.adapters.users.results import as_returned
 from omiparity.core.fit import Fit
 from omiparity.parity.field_names import partners
 
@@ -60,3 +62,25 @@ def test_private_attributes_are_not_data():
     assert op.check_port(
         t_test, r, args=args, names={"df": "parameter"}, battery=False, isolate=False
     )
+
+
+T_TEST = {
+    "statistic": pd.Series({"t": 2.5}),
+    "parameter": pd.Series({"df": 9.0}),
+    "p.value": 0.03,
+}
+
+
+def test_a_test_in_one_row_is_paired_by_its_columns():
+    row = pd.DataFrame({"T": 2.5, "dof": 9.0, "p_unc": 0.03}, index=["T-test"])
+    names = op.compare(as_returned(row), as_returned(T_TEST)).suggested_names
+    assert names == {"T": "statistic", "dof": "parameter", "p_unc": "p_value"}
+    assert verdict({"value": row}, T_TEST, names=names) == "identical"
+    assert verdict({"value": row.assign(T=-2.5)}, T_TEST, names=names) == "different"
+
+
+def test_a_row_that_r_names_too_keeps_its_name():
+    theirs = {"coef": pd.Series({"age": 2.5}), "se": pd.Series({"age": 0.5})}
+    row = pd.DataFrame({"coef": 2.5, "se": 0.5}, index=["age"])
+    assert verdict({"value": row}, theirs) == "identical"
+    assert verdict({"value": row.set_axis(["dose"])}, theirs) == "different"
