@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from omiparity.core.results import EQUAL_K, NoLead, Results
+from omiparity.core.results import EQUAL_K, Basis, NoLead, Results
 from omiparity.reports.columns import score_columns
 from omiparity.reports.leaderboard import followed_nuisance, in_track, tests_leads
 from omiparity.reports.wording import SURVIVAL, counted, in_words, shown
 
 Row = dict[str, Any]
+
+_ON_BASIS = {
+    Basis.GUESSED: " once the samples that a method left out are counted",
+    Basis.NO_HANDFULS: " without its tiny clusters",
+}
 
 
 def leader_headlines(results: Results) -> Iterator[tuple[str, str]]:
@@ -67,7 +72,12 @@ def _verdict(results: Results, row: Row) -> str:
 
 def _reason(results: Results, row: Row) -> str:
     pvalue = f"corrected p = {shown(row['against_pvalue'], 'p')}"
+    basis = _ON_BASIS.get(row["basis"], "")
     match row["reason"]:
+        case NoLead.FOLLOW_UP:
+            return "its clusters also differ in length of follow-up, so that may be an artefact"
+        case NoLead.TINY_RIVAL:
+            return "only because every rival has a tiny cluster"
         case NoLead.NO_TEST:
             return "this score has no test within one cohort"
         case NoLead.FEW_COHORTS:
@@ -75,9 +85,9 @@ def _reason(results: Results, row: Row) -> str:
         case NoLead.FRIEDMAN:
             return f"the differences could be chance ({_friedman(results, row)}, {pvalue})"
         case NoLead.RIVAL:
-            return f"the gap to {row['against']} could be chance ({pvalue})"
+            return f"the gap to {row['against']} could be chance{basis} ({pvalue})"
         case NoLead.CONTROL:
-            return f"not clearly above the control “{row['against']}” ({pvalue})"
+            return f"not clearly above the control “{row['against']}”{basis} ({pvalue})"
     given = "" if row["against"] == row["score"] else " given the covariates"
     return f"the clusters do not differ significantly{given} ({pvalue})"
 

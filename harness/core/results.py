@@ -38,15 +38,25 @@ class Status(StrEnum):
 
 
 class NoLead(StrEnum):
-    """Why the best method is not said to lead. The last four are comparisons that it must win."""
+    """Why the best method is not said to lead. The last five are comparisons to win."""
 
     NO_RIVAL = "no rival"
     NO_TEST = "no test"
     FEW_COHORTS = "few cohorts"
+    FOLLOW_UP = "follow-up"
     FRIEDMAN = "friedman"
     RIVAL = "rival"
+    TINY_RIVAL = "tiny rival"
     CONTROL = "control"
     OWN_TEST = "own test"
+
+
+class Basis(StrEnum):
+    """The patients and labels that two clusterings are compared on."""
+
+    SHARED = "shared"
+    GUESSED = "guessed"  # also the patients who were left out, with their clusters guessed
+    NO_HANDFULS = "no handfuls"  # the shared patients, with those of very small clusters guessed
 
 
 @dataclass(kw_only=True)

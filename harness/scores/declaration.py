@@ -119,6 +119,11 @@ class Column:
         P-value columns that must be significant too, for a lead.
     favours_tiny_clusters : bool
         If so, a clustering with a tiny cluster ranks last.
+    is_asymptotic : bool
+        Whether `resampled` is a large-sample statistic, which a handful of patients can inflate.
+        If so, a lead must also hold without clusters that small.
+    uses_follow_up : bool
+        If so, clusters that plainly follow the length of follow-up do not lead.
     """
 
     name: str
@@ -129,6 +134,8 @@ class Column:
     resampled: Callable[[Clusterings], Floats] | None = None
     confirmed_by: tuple[str, ...] = ()
     favours_tiny_clusters: bool = False
+    is_asymptotic: bool = False
+    uses_follow_up: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """The audit of what clusters should not follow: sex, site, batch and length of follow-up."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -69,6 +69,11 @@ def audit(
     table["kind"] = table["variable"].map(kinds | {_FOLLOW_UP: "follow-up"})
     table["pvalue_adjusted"] = np.minimum(table["pvalue"] * len(table), 1.0)
     return table.assign(followed=table["pvalue_adjusted"] < alpha)
+
+
+def plainly_follows_follow_up(rows: Iterable[Mapping[str, Any]]) -> bool:
+    """From the rows of an `audit`: whether no permutation separated follow-up as well."""
+    return any(row["kind"] == "follow-up" and row["pvalue_low"] == 0 for row in rows)
 
 
 def _follow_up(labels: "pd.Series[Any]", survival: pd.DataFrame, seed: int) -> dict[str, Any]:

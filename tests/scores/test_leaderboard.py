@@ -97,6 +97,46 @@ def test_abstaining_where_a_method_is_wrong_does_not_pay():
     assert ["abstains"] not in leaders(results).values()
 
 
+def test_a_coin_does_not_lead_on_the_patients_that_an_accomplice_picks():
+    data, truth = simulated(3, n=300, hazard_ratio=1)
+    lucky, other = coin(truth.index, 0), coin(truth.index, 1)
+    fits = (lucky == 1) == (data.survival["event"] == 1)
+    results = study_of(data, {"lucky": lucky, "accomplice": other[fits]})
+    assert results.scores[SURVIVAL].min() > 0.05
+    assert results.table("clusterings")[SURVIVAL][0] <= 0.001
+    assert leaders(results) == {}
+
+
+def test_a_better_method_still_leads_beside_one_that_abstains():
+    data, truth = simulated(0, n=300, hazard_ratio=5)
+    results = study_of(data, {"truth": truth, "coin": coin(truth.index, 1)[:240]})
+    assert leaders(results)[SURVIVAL] == ["truth"]
+
+
+def test_a_handful_of_patients_earns_no_lead_on_survival_and_costs_none():
+    data, truth = simulated(0, n=300, hazard_ratio=5)
+    first_deaths = truth.index.isin(data.survival.query("event == 1")["time"].nsmallest(4).index)
+    noise = coin(truth.index, 1)
+    results = study_of(data, {"handful": (0 * truth + 1).mask(first_deaths, 2), "coin": noise})
+    assert ranks(results)["handful"] == 1
+    assert leaders(results) == {}
+    assert "could be chance without its tiny clusters" in sentences(results)["Survival"]
+    assert "only because every rival has a tiny cluster" in sentences(results)["Silhouette"]
+    results = study_of(data, {"truth": truth.mask(first_deaths, 3), "coin": noise})
+    assert leaders(results)[SURVIVAL] == ["truth"]
+
+
+@pytest.mark.parametrize("column", ["time", "event"])
+def test_labels_made_from_the_survival_table_do_not_lead_on_survival(column):
+    data, truth = simulated(0)
+    outcome = data.survival[column]
+    circular = 1 + (outcome > outcome.mean())
+    results = study_of(data, {"circular": circular, "coin": coin(truth.index, 0)})
+    assert ranks(results)["circular"] == 1
+    assert SURVIVAL not in leaders(results)
+    assert "also differ in length of follow-up" in sentences(results)["Survival"]
+
+
 @pytest.mark.parametrize("source", ["simulated", "tcga_gbm_sure"])
 def test_tertiles_of_age_do_not_lead(source):
     if source == "simulated":

@@ -144,6 +144,7 @@ SCORE = Score(
             better="higher",
             form="g",
             resampled=_resampled,
+            is_asymptotic=True,
         ),
         Column("n_enriched", "With nuisance", form="g"),
         *("n_tested", "enriched", "clinical_left_out"),

@@ -114,6 +114,8 @@ SCORE = Score(
             low="logrank_low",
             resampled=_resampled,
             confirmed_by=("logrank_pvalue", "adjusted_pvalue"),
+            is_asymptotic=True,
+            uses_follow_up=True,
         ),
         *("logrank_low", "logrank_high", "logrank_estimator", "logrank_resamples"),
         *("logrank_statistic", "logrank_df", "logrank_asymptotic", "logrank_n", "logrank_left_out"),

@@ -142,6 +142,7 @@ def _leader_row(claim: Claim) -> Row:
         "reason": claim.reason,
         "against": obstacle and obstacle.name,
         "against_pvalue": obstacle and claim.corrected(obstacle),
+        "basis": obstacle and obstacle.basis,
         "n_distinct": len(standing.twins),
     }
 
@@ -154,6 +155,7 @@ def _contrast_rows(claim: Claim) -> Iterator[Row]:
             "method": standing.best[0],
             "kind": hurdle.kind,
             "against": hurdle.name,
+            "basis": hurdle.basis,
             "difference": hurdle.difference,
             "low": hurdle.interval[0],
             "high": hurdle.interval[1],

@@ -42,7 +42,7 @@ class Claim:
 
     @property
     def holds(self) -> bool:
-        return self.pvalue is not None and self.pvalue <= LEVEL
+        return self.pvalue is not None and self.reason is None
 
     @property
     def obstacle(self) -> Hurdle | None:
@@ -53,7 +53,11 @@ class Claim:
 
     @property
     def reason(self) -> NoLead | None:
-        return self.untested or (self.obstacle.kind if self.obstacle else None)
+        if self.untested:
+            return self.untested
+        if self.obstacle:
+            return self.obstacle.kind
+        return NoLead.FOLLOW_UP if self.standing.rests_on_follow_up else None
 
 
 def judge_claims(standings: Sequence[Standing]) -> list[Claim]:

@@ -15,6 +15,7 @@ from omiparity.scores.declaration import Column
 from omiparity.scores.declared import all_scores
 
 _Key = TypeVar("_Key", bound=Hashable)
+_HANDFUL = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +89,19 @@ def merit(column: Column, value: Any) -> float:
 
 def has_tiny_cluster(sizes: "pd.Series[int]") -> bool:
     """At most a quarter of the mean size, and at most 10 samples or 5% of them; or one alone."""
-    n = sizes.sum()
-    return len(sizes) > 0 and bool(sizes.min() <= max(min(n / len(sizes) / 4, max(10, n / 20)), 1))
+    return len(sizes) > 0 and bool(sizes.min() <= _largest_tiny_size(sizes))
+
+
+def handfuls(sizes: "pd.Series[int]") -> "pd.Index[Any]":
+    """The tiny clusters of at most 10 samples, which are too few to resample."""
+    if sizes.empty:
+        return sizes.index
+    return sizes.index[sizes <= min(_largest_tiny_size(sizes), _HANDFUL)]
+
+
+def _largest_tiny_size(sizes: "pd.Series[int]") -> float:
+    n = int(sizes.sum())
+    return max(min(n / len(sizes) / 4, max(_HANDFUL, n / 20)), 1)
 
 
 def grouped(entries: Iterable[Entry], key: Callable[[Entry], _Key]) -> dict[_Key, list[Entry]]:

@@ -14,7 +14,7 @@ from omiparity.core.arrays import Bools, Floats, Ints
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
 from omiparity.core.precomputed import Distances
-from omiparity.core.results import ALL_VIEWS
+from omiparity.core.results import ALL_VIEWS, Basis
 from omiparity.scores.alignment import samples_in
 from omiparity.scores.declaration import Clusterings, Column, Run
 from omiparity.scores.declared import all_scores
@@ -23,6 +23,7 @@ from omiparity.scores.leaderboard.entries import (
     Entry,
     contests_of,
     grouped,
+    handfuls,
     has_tiny_cluster,
     merit,
     ranked_columns,
@@ -45,12 +46,14 @@ class Contrast:
     difference: float
     error: float
     df: int
+    basis: Basis = Basis.SHARED
 
     @classmethod
     def mean(cls, parts: Sequence["Contrast"]) -> "Contrast":
         """Over contests on the same patients. The mean error is that of the closest dependence."""
         difference, error = np.mean([(one.difference, one.error) for one in parts], axis=0)
-        return cls(float(difference), float(error), min(one.df for one in parts))
+        weakest = max(parts, key=lambda one: one.pvalue)
+        return cls(float(difference), float(error), min(one.df for one in parts), weakest.basis)
 
     @property
     def pvalue(self) -> float:
@@ -75,8 +78,9 @@ class Panel:
     shared : Index
         The patients whom every ranked clustering labels. Scores are for these.
     eligible : Index
-        Those, and the other patients who have every view and whom some clustering labels. A
-        clustering that leaves any of them out must also win with their clusters guessed.
+        Those, and the other patients who have every view and whom some clustering labels.
+        Whoever abstains chooses the shared patients for all, so every win must also hold on these,
+        with the missing clusters guessed.
     """
 
     def __init__(
@@ -102,7 +106,7 @@ class Panel:
         self._complete = {one for one, ids in labelled.items() if _holds(ids, self.eligible).all()}
         self._values: dict[bytes | None, dict[str, Any]] = {}
         self._labels: dict[Entry, Entry] = {}
-        self._effects: dict[tuple[str, bool], dict[Entry, Floats]] = {}
+        self._effects: dict[tuple[str, Basis], dict[Entry, Floats]] = {}
 
     @cached_property
     def controls(self) -> dict[int, list[Entry]]:
@@ -120,7 +124,7 @@ class Panel:
                 views = [one for one in controls if one.control == SINGLE_VIEW]
                 yield from (one for one in controls if one not in views)
                 for column in ranked_columns() if views else ():
-                    if self._resampled(column, guessing=False).keys() & views:
+                    if self._resampled(column, Basis.SHARED).keys() & views:
                         yield max(views, key=partial(self._effect, column))
                         break
 
@@ -194,42 +198,62 @@ class Panel:
         if unordered.any():
             effects = np.array([self._effect(column, one) for one in entries])
             beats = np.where(unordered | unordered.T, effects[:, None] > effects, beats)
-        leaves_out = np.array([self.leaves_out(one) for one in entries]) & scored
-        if leaves_out.any():
-            guessed = np.array([self._effect(column, one, guessing=True) for one in entries])
-            beats &= ~(leaves_out[:, None] & scored) | (guessed[:, None] > guessed)
+        if len(self.shared) < len(self.eligible):
+            guessed = np.array([self._effect(column, one, Basis.GUESSED) for one in entries])
+            leaves_out = np.array([self.leaves_out(one) for one in entries])
+            must_confirm = (leaves_out | np.isfinite(guessed)) & scored
+            beats &= ~(must_confirm[:, None] & scored) | (guessed[:, None] > guessed)
         return np.asarray(beats)
 
     def contrast(self, column: Column, entry: Entry, other: Entry) -> Contrast | None:
-        """The paired comparison, if both have the measure. Leaving patients out does not help."""
+        """The paired comparison, if both have the measure, on the basis where it is weakest."""
+        if not self._resampled(column, Basis.SHARED).keys() >= {entry, other}:
+            return None
         found = []
-        for guessing in (False, True) if self.leaves_out(entry) else (False,):
-            effects = self._resampled(column, guessing)
-            if entry not in effects or other not in effects:
-                return Contrast(0.0, 0.0, 1) if guessing else None
-            gaps = effects[entry] - effects[other]
-            found.append(Contrast(float(gaps[0]), float(gaps[1:].std(ddof=1)), len(gaps) - 2))
+        for basis in self._bases(column, entry):
+            effects = self._resampled(column, basis)
+            if entry not in effects:
+                return Contrast(0.0, 0.0, 1, basis)
+            if other in effects:  # a rival that abstains has no stability on the other patients
+                gaps = effects[entry] - effects[other]
+                error = float(gaps[1:].std(ddof=1))
+                found.append(Contrast(float(gaps[0]), error, len(gaps) - 2, basis))
         return max(found, key=lambda one: (one.pvalue, -one.difference))
 
-    def _effect(self, column: Column, entry: Entry, guessing: bool = False) -> float:
-        found = self._resampled(column, guessing).get(entry)
+    def _bases(self, column: Column, entry: Entry) -> Iterator[Basis]:
+        yield Basis.SHARED
+        if len(self.shared) < len(self.eligible):
+            yield Basis.GUESSED
+        if column.is_asymptotic and len(handfuls(self.on_shared(entry).sizes)):
+            yield Basis.NO_HANDFULS
+
+    def _without_handfuls(self, entry: Entry) -> Entry:
+        cut = self.on_shared(entry)
+        assert cut.labels is not None
+        return replace(cut, labels=cut.labels[~cut.labels.isin(handfuls(cut.sizes))])
+
+    def _effect(self, column: Column, entry: Entry, basis: Basis = Basis.SHARED) -> float:
+        found = self._resampled(column, basis).get(entry)
         return -np.inf if found is None else round(float(found[0]), 10)
 
-    def _resampled(self, column: Column, guessing: bool) -> dict[Entry, Floats]:
-        if (column.name, guessing) not in self._effects:
-            self._effects[column.name, guessing] = self._resample(column, guessing)
-        return self._effects[column.name, guessing]
+    def _resampled(self, column: Column, basis: Basis) -> dict[Entry, Floats]:
+        if (column.name, basis) not in self._effects:
+            self._effects[column.name, basis] = self._resample(column, basis)
+        return self._effects[column.name, basis]
 
-    def _resample(self, column: Column, guessing: bool) -> dict[Entry, Floats]:
+    def _resample(self, column: Column, basis: Basis) -> dict[Entry, Floats]:
         has_score = any(self.has(column, one) for one in self.ranked)
         if column.resampled is None or not has_score:
             return {}
         entries = [*self.ranked, *(one for some in self.controls.values() for one in some)]
         entries = [one for one in entries if 0 < len(one.sizes) <= MOST_CLUSTERS]
+        guessing = basis == Basis.GUESSED
         patients = self.eligible if guessing else self.shared
+        labelings = map(self._without_handfuls, entries) if basis == Basis.NO_HANDFULS else entries
         donors = np.random.default_rng(int(key_of(self.seed, 9))).random(len(patients))
+        codes = [_filled(one, patients, donors) for one in labelings]
         given = Clusterings(
-            codes=pd.DataFrame(dict(enumerate(_filled(one, patients, donors) for one in entries))),
+            codes=pd.DataFrame(dict(enumerate(codes))),
             # What was stored is of an entry's own patients, and says nothing of those it left out.
             details=[
                 one.record.details if one.record and not (guessing and self.leaves_out(one)) else {}

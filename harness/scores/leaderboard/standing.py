@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from omiparity.core.results import NoLead
+from omiparity.core.results import Basis, NoLead
 from omiparity.scores.declaration import Column
 from omiparity.scores.leaderboard.entries import Contest, Entry
 from omiparity.scores.leaderboard.panel import SMALLEST_PVALUE, Contrast, Panel
 from omiparity.scores.leaderboard.ranks import Friedman, friedman, ranks_of, sign_flip_pvalue
+from omiparity.scores.nuisance import plainly_follows_follow_up
 
 Rounds = Sequence[tuple[Panel, Contest]]
 
@@ -31,6 +32,11 @@ class Hurdle:
     pvalue: float
     difference: float | None = None
     interval: tuple[float | None, float | None] = (None, None)
+    basis: Basis | None = None
+
+    @classmethod
+    def of(cls, kind: NoLead, name: str, found: Contrast) -> "Hurdle":
+        return cls(kind, name, found.pvalue, found.difference, found.interval, found.basis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +114,23 @@ class Standing:
         """That it beats its rivals and the controls. Its own tests are a further condition."""
         return max(self.after_choice(one) for one in self.hurdles if one.kind != NoLead.OWN_TEST)
 
+    @cached_property
+    def rests_on_follow_up(self) -> bool:
+        """Whether the best method's clusters plainly follow it, in half of the cohorts or more.
+
+        Labels that were made from the survival table do, and their score is circular.
+        """
+        if not self.column.uses_follow_up:
+            return False
+        follows = [
+            any(
+                plainly_follows_follow_up(at.entries[self.best[0]].run.details.get("audit", ()))
+                for _, at in rounds
+            )
+            for rounds in self.cohorts.values()
+        ]
+        return 2 * sum(follows) >= len(follows)
+
     def after_choice(self, hurdle: Hurdle) -> float:
         """Corrected for choosing the best of the methods, by Bonferroni's bound."""
         # Across cohorts, Friedman's test and two-sided contrasts allow for that choice.
@@ -133,15 +156,15 @@ class Standing:
             if not any(parts):
                 yield Hurdle(NoLead.RIVAL, rival, 1.0)
                 continue
-            found = Contrast.mean(list(filter(None, parts)))
+            hurdle = Hurdle.of(NoLead.RIVAL, rival, Contrast.mean(list(filter(None, parts))))
             if rival in self.best or not all(self._has_merit(best)):
-                pvalue = 1.0
-            else:
+                hurdle = replace(hurdle, pvalue=1.0)
+            elif not any(self._has_merit(rival)):
                 # A rival that owes its score to a tiny cluster sets no bar, and is no evidence.
-                pvalue = found.pvalue if any(self._has_merit(rival)) else self._without_rival(best)
-            yield Hurdle(NoLead.RIVAL, rival, pvalue, found.difference, found.interval)
+                hurdle = replace(hurdle, kind=NoLead.TINY_RIVAL, pvalue=self._without_rival(best))
+            yield hurdle
         for name, found in self._against_controls(best, self.rounds).items():
-            yield Hurdle(NoLead.CONTROL, name[1], found.pvalue, found.difference, found.interval)
+            yield Hurdle.of(NoLead.CONTROL, name[1], found)
         for column in self.column.confirmed_by:
             if (own := _own_pvalue(column, best, self.rounds)) is not None:
                 yield Hurdle(NoLead.OWN_TEST, column, own)
