@@ -237,9 +237,9 @@ def _data_frame(wire: Wire) -> pd.DataFrame:
             columns.append(_series(_elements(item)))
     frame = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(len(index)))
     frame = frame.set_axis(index).set_axis(_index(names), axis=1)
-    frame.attrs = {
-        key: found for key, found in {"r_lists": lists, "r_nested": nested}.items() if found
-    }
+    numbered = wire[2]["row.names"][0] != "character" and not isinstance(index, pd.RangeIndex)
+    notes = {"r_lists": lists, "r_nested": nested, "r_numbered_rows": numbered}
+    frame.attrs = {key: found for key, found in notes.items() if found}
     return frame
 
 

@@ -50,23 +50,30 @@ class UserMethod(Method):
     def run(self, problem: Problem, params: Mapping[str, Any], time_limit: float | None) -> Fit:
         params = {**params} if problem.y is None else {"y": problem.y, **params}
         problem = self.input_of(problem)
-        fit = self.call([self.first_argument(problem)], params, problem.seed, time_limit)
-        return fit if self.raw else interpreted(fit, self._rows(problem))
+        given = self.first_argument(problem)
+        fit = self.call([given], params, problem.seed, time_limit)
+        return fit if self.raw else interpreted(fit, self._rows(problem, given))
 
     def input_of(self, problem: Problem) -> Problem:
         """The problem as the function gets it. For ``views``, a lone matrix is the view ``x``."""
         problem = problem.for_method(self.spec, self.name)
         return replace(problem, x=problem.views) if self.spec.partial_views else problem
 
-    def _rows(self, problem: Problem) -> Rows:
+    def _rows(self, problem: Problem, given: Any) -> Rows:
+        """`given` is the first argument after the call, whose views may have been sorted."""
         n, views = len(problem.x), problem.x.parts if isinstance(problem.x, Views) else {}
-        return Rows(
+        rows = Rows(
             n,
             problem.ids,
             sees_ids=self.runs_in_r or bool(views),
             first=1 if self.runs_in_r else 0,
             ordered=not views or len(next(iter(views.values())).rows) == n,
         )
+        if views and not self.runs_in_r:
+            for name, table in given.items():
+                if isinstance(table, pd.DataFrame):
+                    rows = rows.after_seeing(table.index, f"the function's view {name!r}")
+        return rows
 
     @abstractmethod
     def first_argument(self, problem: Problem) -> Any:

@@ -1,5 +1,6 @@
 """What a user's function returned, as a ``Fit``."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
@@ -17,6 +18,8 @@ from omiparity.core.fit import Fit
 BARE = "value"  # the field of a result that is not a named list
 LABEL_NAMES = ("labels", "cluster", "clustering")
 _TABLES = (pd.Series, pd.DataFrame)
+_BY_ROW = (*LABEL_NAMES, "embedding")
+_NAME_OF_IDS = re.compile(r"(^|_)(id|identifier|sample|patient|barcode|name)s?$|^index$", re.I)
 
 
 def python_name(name: object) -> str:
@@ -55,7 +58,10 @@ def interpreted(fit: Fit, rows: Rows) -> Fit:
 
     A row that the answer leaves out has the label 0, and NaN in an embedding.
     """
-    values = _components(fit, rows)
+    values = _with_listed_ids(_components(fit, rows), rows)
+    for key in _BY_ROW:
+        if isinstance(table := values.get(key), _TABLES):
+            rows = rows.after_seeing(table.index, f"the function's {key!r}")
     labels = embedding = None
     name = next((name for name in LABEL_NAMES if name in values), None)
     if name:
@@ -107,6 +113,27 @@ def _components(fit: Fit, rows: Rows) -> dict[str, Any]:
     return values
 
 
+def _with_listed_ids(values: dict[str, Any], rows: Rows) -> dict[str, Any]:
+    """Index plain labels and coordinates by a component such as ``ids``, which lists their rows."""
+    named = dict(values)
+    for name, listed in values.items():
+        shape = _shape(listed) if _NAME_OF_IDS.search(name) else ()
+        if len(shape) != 1:
+            continue
+        ids = pd.Index(list(listed))
+        if (rows.by_id(ids) < 0).any() or not ids.is_unique:
+            continue
+        for key in _BY_ROW:
+            value = named.get(key)
+            is_indexed = isinstance(value, _TABLES) and not value.index.equals(
+                pd.RangeIndex(len(value))
+            )
+            if not is_indexed and _shape(value)[:1] == shape and len(_shape(value)) <= 2:
+                # Whole numbers stay numbers, since they may be positions.
+                named[key] = pd.DataFrame(value).set_axis(ids)
+    return named
+
+
 def _is_by_id(values: Mapping[str, Any], rows: Rows) -> bool:
     """Whether a mapping goes from identifiers to labels, and not from names to components."""
     if len(values) < 2 or not all(map(is_scalar, values.values())):
@@ -121,7 +148,9 @@ def _indexed_by_id(table: pd.DataFrame, rows: Rows) -> pd.DataFrame:
             continue
         all_ids = (rows.by_id(pd.Index(column)) >= 0).all()
         if column.astype(str).is_unique and (all_ids or name == "index"):
-            return table.set_index(name)
+            indexed = table.set_index(name)
+            indexed.attrs = {}  # they spoke of the old index
+            return indexed
     return table
 
 

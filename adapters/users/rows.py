@@ -1,7 +1,7 @@
 """Which row of the input each entry of a user's answer belongs to."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ class Rows:
         The number of the first row in its language.
     ordered : bool
         Whether it saw all rows in one order, so that it can answer by position.
+    other_order : str
+        Where it showed the rows in another order, if it did. A position could then be in either.
     """
 
     n: int
@@ -30,21 +32,34 @@ class Rows:
     sees_ids: bool = False
     first: int = 0
     ordered: bool = True
+    other_order: str = ""
+
+    def after_seeing(self, names: "pd.Index[Any]", where: str) -> "Rows":
+        """These rows, with a note if the function has listed them in another order as `names`."""
+        rows = self.by_id(names) if names.dtype.kind not in "iuf" else self._by_number(names)
+        if rows is None or (rows < 0).any() or (np.diff(rows) >= 0).all():
+            return self
+        return replace(self, other_order=where)
 
     def locate(self, value: Any, what: str) -> Ints:
         """The row, counted from 0, of each entry of `value`. It may name only some of the rows."""
         if isinstance(value, pd.Series | pd.DataFrame):
-            rows = self._named(value.index, what)
+            # The row numbers of a sorted data frame come from R as text, like its row names.
+            is_numbered = value.attrs.get("r_numbered_rows")
+            rows = self._named(value.index.astype(int) if is_numbered else value.index, what)
             if rows is not None:
                 if (repeated := pd.Index(rows).duplicated()).any():
                     names = listing(value.index[repeated].unique())
                     raise InputError(f"{what} repeats identifiers: {names}.")
                 return rows
-        if not self.ordered:
+        if self.other_order or not self.ordered:
+            why = "the views hold different samples"
+            if self.other_order:
+                why = f"{self.other_order} has the samples in another order than it was given"
             raise InputError(
-                f"{what} does not say which sample each entry is of, and the views hold different "
-                "samples. Return it under their identifiers: a Series or DataFrame in Python, a "
-                "named vector or a matrix with row names in R."
+                f"{what} does not say which sample each entry is of, and {why}. Return it under "
+                "their identifiers: a Series or DataFrame in Python, a named vector or a matrix "
+                "with row names in R."
             )
         if len(value) != self.n:
             raise InputError(

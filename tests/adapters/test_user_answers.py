@@ -97,6 +97,46 @@ def test_a_sorted_answer_goes_back_to_its_rows(order, ids, form):
     assert fit.labels.tolist() == fit.embedding[:, 0].tolist() == [1, 2, 3, 4, 5, 6]
 
 
+@pytest.mark.parametrize("name", ["ids", "samples", "patient_id", "sample.names"])
+def test_labels_follow_the_identifiers_that_are_listed_beside_them(name):
+    answer = {name: ["3", "P-1", "P-2"], "labels": [3, 1, 2], "embedding": X[[2, 0, 1]]}
+    fit = op.fit(lambda views: answer, NAMED)
+    assert fit.labels.tolist() == [1, 2, 3]
+    assert fit.embedding.tolist() == X.tolist()
+    fit = op.fit(lambda views: {name: pd.Index(["b", "c"]), "cluster": np.array([2, 1])}, VIEWS)
+    assert dict(zip(fit.ids, fit.labels, strict=True)) == {"a": 0, "b": 2, "c": 1, "d": 0}
+
+
+def test_other_lists_of_identifiers_do_not_move_the_labels():
+    answer = {"labels": [1, 2, 3], "leaves": ["3", "P-1", "P-2"], "medoid_ids": ["3"]}
+    assert op.fit(lambda views: answer, NAMED).labels.tolist() == [1, 2, 3]
+
+
+def sorts_its_view(views):
+    views["x"] = views["x"].sort_index()
+    return views["x"][1].to_numpy()
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        sorts_its_view,
+        lambda views: {"labels": views["x"][1].sort_index(), "embedding": X},
+        lambda views: {"labels": [1, 1, 2], "embedding": views["x"].sort_index()},
+        lambda x: {"labels": pd.Series([2, 1, 1], [2, 0, 1]), "embedding": x},
+    ],
+)
+def test_positions_are_refused_once_the_function_has_shown_another_order(method):
+    with pytest.raises(op.InputError, match="in another order than it was given"):
+        op.fit(method, NAMED)
+
+
+def test_positions_are_read_beside_names_in_the_given_order():
+    fit = op.fit(lambda views: {"labels": views["x"][1].iloc[1:], "embedding": X}, NAMED)
+    assert fit.labels.tolist() == [0, 1, 2]
+    assert fit.embedding.tolist() == X.tolist()
+
+
 def test_a_fit_that_is_passed_on_keeps_its_unassigned_rows():
     def method(views):
         return op.fit(lambda x: [-1, 1, 2], views["x"].iloc[::-1])
@@ -236,3 +276,15 @@ def test_r_gets_views_as_named_matrices_and_answers_by_name(tmp_path):
     assert op.fit(f"{script}:in_table", VIEWS).labels.tolist() == [0, 1, 0, 2]
     for x in (X, pd.DataFrame(X), pd.DataFrame(X, list("abc"))):
         assert op.fit(f"{script}:sorted", x).labels.tolist() == [1, 0, 3]
+
+
+@pytest.mark.live_r
+def test_the_row_numbers_of_a_data_frame_are_not_taken_for_identifiers():
+    x = pd.DataFrame(X, ["2", "3", "1"])
+    with pytest.raises(op.InputError, match="identifiers or positions"):
+        op.fit(op.R("data.frame(cluster = 1:3)[3:1, , drop = FALSE]"), x)
+    for code in (
+        "data.frame(cluster = 1:3, row.names = rownames(x))[3:1, , drop = FALSE]",
+        "data.frame(id = rownames(x), cluster = 1:3)[3:1, ]",
+    ):
+        assert op.fit(op.R(code), x).labels.tolist() == [1, 2, 3]
