@@ -103,6 +103,7 @@ answer <- function(request) {
     if (!is.null(request$seed)) {
       set.seed(request$seed, "Mersenne-Twister", "Inversion", "Rejection")
     }
+    seed_forks(request$seed)
     prepare <- if (is.null(request$code)) prepare_function else prepare_code
     prepared <- prepare(request, scope)
     reply$stage <- "call"
@@ -133,3 +134,4 @@ answer <- function(request) {
 watch_readers()
 watch_for_study()
 watch_namespaces()
+watch_forks()

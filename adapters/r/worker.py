@@ -17,7 +17,16 @@ from typing import Any
 Wire = tuple[str, Any, dict[str, Any]]
 PYTHON_TYPE = ".python"  # an attribute that only decoding reads, and R never gets
 
-_R_SOURCES = ("errors.R", "files.R", "watch.R", "plain.R", "state.R", "unused.R", "answer.R")
+_R_SOURCES = (
+    "errors.R",
+    "files.R",
+    "watch.R",
+    "plain.R",
+    "state.R",
+    "forks.R",
+    "unused.R",
+    "answer.R",
+)
 
 
 class Converter:

@@ -26,6 +26,7 @@ from omiparity.adapters.users.method import (
 from omiparity.adapters.users.results import as_returned
 from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
+from omiparity.core.global_seed import seeded_generators
 from omiparity.core.precomputed import Distances
 from omiparity.core.views import Views
 
@@ -171,7 +172,9 @@ class PythonFunction(UserMethod):
             except BaseException as error:  # such as a panic in Rust, which callers would not catch
                 raise RuntimeError(f"{type(error).__name__}: {error}") from error
 
-        return run_foreign(self.name, call, as_random_state(seed))
+        variables = getattr(self._unwrapped, "__globals__", {})
+        with seeded_generators(variables, as_random_state(seed)):
+            return run_foreign(self.name, call, as_random_state(seed))
 
     def seed_arguments(self, seed: int | None) -> dict[str, Any]:
         """The seed, under each name that the signature has for it."""

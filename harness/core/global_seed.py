@@ -3,9 +3,11 @@
 import random
 import secrets
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import partial
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
@@ -17,7 +19,7 @@ _entropy: ContextVar[random.Random | None] = ContextVar("entropy", default=None)
 
 @contextmanager
 def global_seed(seed: int | None) -> Iterator[None]:
-    """Seed ``random``, numpy and torch from 0 to 2³² − 1, and put their states back afterwards.
+    """Seed ``random``, numpy, numba and torch from 0 to 2³² − 1, and restore them afterwards.
 
     numpy's generators that are made without a seed, such as ``default_rng()``, follow it too.
     """
@@ -32,15 +34,60 @@ def global_seed(seed: int | None) -> Iterator[None]:
         # Every unseeded generator of numpy's takes its entropy from this one name.
         vars(np.random.bit_generator)["randbits"] = _random_bits
         undo.callback(_entropy.reset, _entropy.set(random.Random(seed)))
-        if torch := sys.modules.get("torch"):
-            if hasattr(torch, "get_rng_state"):
-                undo.callback(torch.set_rng_state, torch.get_rng_state())
-            torch.manual_seed(seed)
-        else:
-            finder = _SeedsTorchOnImport(seed)
-            sys.meta_path.insert(0, finder)
-            undo.callback(sys.meta_path.remove, finder)
+        for name, seed_library in (("torch", _seed_torch), ("numba", _seed_numba)):
+            if library := sys.modules.get(name):
+                seed_library(library, seed, undo)
+            else:
+                finder = _OnImport(name, partial(seed_library, seed=seed, undo=undo))
+                sys.meta_path.insert(0, finder)
+                undo.callback(sys.meta_path.remove, finder)
         yield
+
+
+@contextmanager
+def seeded_generators(namespace: Mapping[str, Any], seed: int | None) -> Iterator[None]:
+    """Seed the generators among a module's variables, and put their states back afterwards.
+
+    A module is run once, so a call would otherwise draw on from where the last one stopped.
+    """
+    if seed is None:
+        yield
+        return
+    later_seeds = random.Random(seed)
+    with ExitStack() as undo:
+        for value in list(namespace.values()):
+            if type(value) is np.random.Generator:
+                bits = value.bit_generator
+                undo.callback(setattr, bits, "state", bits.state)
+                bits.state = type(bits)(seed).state
+            elif type(value) is np.random.RandomState:
+                undo.callback(value.set_state, value.get_state(legacy=False))
+                value.seed(seed)
+            elif type(value) is random.Random:
+                undo.callback(value.setstate, value.getstate())
+                value.seed(seed)
+            else:
+                continue
+            seed = later_seeds.getrandbits(32)  # two generators must not draw the same numbers
+        yield
+
+
+def _seed_torch(torch: ModuleType, seed: int, undo: ExitStack) -> None:
+    if hasattr(torch, "get_rng_state"):
+        undo.callback(torch.set_rng_state, torch.get_rng_state())
+    torch.manual_seed(seed)
+
+
+def _seed_numba(numba: ModuleType, seed: int, undo: ExitStack) -> None:
+    """Compiled code has its own two generators, whose public ``seed`` would need compiling."""
+    helpers = import_module(f"{numba.__name__}._helperlib")
+
+    def restore(address: Callable[[], int], state: Any) -> None:
+        helpers.rnd_set_state(address(), state)  # asked anew, since each thread has its own
+
+    for address in (helpers.rnd_get_np_state_ptr, helpers.rnd_get_py_state_ptr):
+        undo.callback(restore, address, helpers.rnd_get_state(address()))
+        helpers.rnd_seed(address(), seed)
 
 
 def _random_bits(count: int) -> int:
@@ -48,16 +95,17 @@ def _random_bits(count: int) -> int:
     return secrets.randbits(count) if seeded is None else seeded.getrandbits(count)
 
 
-class _SeedsTorchOnImport:
-    """For a function that imports torch in its body, so that its first call is like the rest."""
+class _OnImport:
+    """For a function that imports a library itself, so that its first call is like the rest."""
 
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
+    def __init__(self, name: str, action: Callable[[ModuleType], None]) -> None:
+        self._name = name
+        self._action = action
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == "torch" else None
+        spec = PathFinder.find_spec(name, path) if name == self._name else None
         if spec is None or spec.loader is None:
             return None
         loader: Any = spec.loader
@@ -65,7 +113,7 @@ class _SeedsTorchOnImport:
 
         def execute_and_seed(module: ModuleType) -> None:
             execute(module)
-            module.manual_seed(self._seed)
+            self._action(module)
 
         loader.exec_module = execute_and_seed
         return spec

@@ -229,6 +229,49 @@ def test_torch_is_seeded_even_if_the_function_imports_it(tmp_path, monkeypatch):
     assert fit.values["seeds"] == [4, 5]
 
 
+TOP_LEVEL = """
+import random
+import numpy as np
+
+first, second = np.random.default_rng(), np.random.default_rng(0)
+old, plain = np.random.RandomState(0), random.Random()
+
+def draw(x):
+    return {"drawn": [one.random() for one in (first, second, old, plain)]}
+"""
+
+
+def test_generators_at_the_top_of_a_module_follow_the_seed(tmp_path):
+    (tmp_path / "mine.py").write_text(TOP_LEVEL)
+    first, other, again = (
+        op.fit(f"{tmp_path}/mine.py:draw", X, seed=seed).values["drawn"] for seed in (1, 2, 1)
+    )
+    assert first == again
+    assert first[0] == np.random.default_rng(1).random()
+    assert len({*first, *other}) == 8
+
+
+def test_compiled_code_follows_the_seed():
+    import numba
+
+    compiled = numba.njit(lambda: (np.random.rand(), random.random()))
+    first, other, again = (
+        op.fit(lambda x: {"drawn": compiled()}, X, seed=seed).values["drawn"] for seed in (1, 2, 1)
+    )
+    assert first == again != other
+    assert first[0] == np.random.RandomState(1).rand()
+
+
+@pytest.mark.live_r
+def test_forks_of_r_follow_the_seed_and_leave_its_stream_alone():
+    forked = "unlist(parallel::mclapply(1:2, function(i) runif(1), mc.cores = 2))"
+    code = op.R(f"list(drawn = c({forked}, {forked}, runif(1)))")
+    first, other, again = (list(op.fit(code, X, seed=seed).values["drawn"]) for seed in (1, 2, 1))
+    assert first == again
+    assert len({*first, *other}) == 10
+    assert first[-1] == op.RStream(1).runif(1)[0]
+
+
 def test_threads_keep_their_own_warnings():
     all_inside, first_left = threading.Barrier(3, timeout=30), threading.Event()
 
