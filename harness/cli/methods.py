@@ -30,7 +30,7 @@ def command(name: str | None, as_json: bool) -> None:
             print_json(described)
             return
         print_table(["Method", "What", "Runs here", "R's names"], map(_row, described))
-        click.echo("\n`omiparity methods NAME` shows a method's parameters.")
+        click.echo("\n`omiparity methods NAME` shows its parameters, and what it lacks to run.")
         return
     method = _describe(as_method(name))
     if as_json:
@@ -67,7 +67,7 @@ def _describe(method: "Method") -> dict[str, Any]:
 def _row(method: dict[str, Any]) -> list[str]:
     renames = [f"{one['r_name']} → {one['name']}" for one in method["params"] if one["r_name"]]
     what = method["r_function"] or method["summary"]
-    runs = "no, see `omiparity r status`" if method["unavailable"] else "yes"
+    runs = "no" if method["unavailable"] else "yes"
     return [method["name"], what, runs, ", ".join(renames) if method["r_function"] else ""]
 
 
