@@ -175,6 +175,13 @@ class Record:
     def labels_by_id(self) -> "pd.Series[Any] | None":
         return None if self.labels is None else pd.Series(self.labels, index=self.ids)
 
+    def assigned_labels(self) -> "pd.Series[Any] | None":
+        """A method's 0 is no cluster, but in labels made elsewhere it was scored as one."""
+        labels, n_clusters = self.labels_by_id(), self.scores.get("n_clusters")
+        if labels is not None and n_clusters is not None and labels.nunique() > n_clusters:
+            return labels[labels != 0]
+        return labels
+
 
 @dataclass(frozen=True, repr=False)
 class Results:

@@ -51,6 +51,7 @@ class Entry(BaseModel):
     compared: list[str] = []
     samples: str | None = None
     labels: str | None = Field(default=None, pattern=r"^[0-9]{1,9}( [0-9]{1,9})*$")
+    unassigned: list[int] | None = None  # rows from 0; 0.2.0 did not tell them from a cluster
     embedding: Fingerprint | None = None
     scores: dict[str, Score] = {}
     times: Times | None = None
@@ -101,8 +102,9 @@ def entry_of(record: Record, settings: ScoreSettings) -> Entry:
         entry.message = entry.message or ("" if record.parity.passed else record.parity.explanation)
     if record.labels is not None or record.embedding:
         entry.samples = sha256(json.dumps(record.ids).encode()).hexdigest()[:16]
-    if record.labels is not None:
+    if (assigned := record.assigned_labels()) is not None:
         entry.labels = " ".join(map(str, pd.factorize(pd.Series(record.labels))[0] + 1))
+        entry.unassigned = np.flatnonzero(~pd.Index(record.ids).isin(assigned.index)).tolist()
     if record.embedding:
         entry.embedding = fingerprint(np.array(record.embedding, float))
     return entry

@@ -78,6 +78,9 @@ def _labels(before: Entry, now: Entry) -> _Found:
     ours, theirs = (np.array(str(one.labels).split(), int) for one in (now, before))
     if before.samples != now.samples or len(ours) != len(theirs):
         return State.FAILED, _OTHER_SAMPLES
+    both_known = before.unassigned is not None and now.unassigned is not None
+    if both_known and (moved := set(before.unassigned or ()) ^ set(now.unassigned or ())):
+        return State.FAILED, f"{len(moved)} of {len(ours)} rows have gained or lost their cluster."
     result = compare_labels(ours, theirs, "the baseline")
     if result.verdict.passes:
         return State.PASSED, ""

@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
@@ -26,18 +25,10 @@ _MOST_TREES, _MOST_LEAVES = 12, 2000
 def compare_methods(
     results: Results, datasets: Mapping[str, Dataset], settings: ScoreSettings, seed: int
 ) -> dict[str, list[dict[str, Any]]]:
-    board = leaderboard(results.records, _scored_labels, datasets, settings, seed)
+    board = leaderboard(results.records, Record.assigned_labels, datasets, settings, seed)
     tables: dict[str, list[dict[str, Any]]] = plain(board)
     columns = list(described_columns(results.scores, settings))
     return tables | {"columns": columns, "trees": list(_between_trees(results))}
-
-
-def _scored_labels(record: Record) -> "pd.Series[Any] | None":
-    """A method's 0 is no cluster, but in labels made elsewhere it was scored as one."""
-    labels = record.labels_by_id()
-    if labels is not None and labels.nunique() > record.scores["n_clusters"]:
-        return labels[labels != 0]
-    return labels
 
 
 def _between_trees(results: Results) -> Iterator[dict[str, Any]]:

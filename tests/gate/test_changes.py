@@ -112,6 +112,18 @@ def test_what_is_no_change_passes(changed):
     assert failed(**changed) == []
 
 
+def test_a_cluster_that_becomes_unassigned_fails():
+    before = replace(RECORD, scores={"n_clusters": 2})
+    assert failed(before, labels=[1, 1, 0, 0], scores={"n_clusters": 1}) == ["labels"]
+    assert failed(before, labels=[1, 1, 0, 0]) == []  # made elsewhere, where 0 is a cluster
+
+
+def test_a_baseline_that_does_not_list_the_unassigned_still_passes():
+    now = entry_of(replace(RECORD, labels=[1, 1, 0, 0], scores={"n_clusters": 1}), ScoreSettings())
+    before = now.model_copy(update={"unassigned": None})
+    assert "failed" not in {one.state for one in changes([before], [now])}
+
+
 def test_a_crash_fails_even_if_the_baseline_has_it():
     assert failed(replace(RECORD, status="crashed")) == ["run"]
 
