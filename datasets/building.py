@@ -88,7 +88,7 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
             readings[_MAP] = sample_map
         frames, kernels, said = asking_all(partial(_matched, origins, shared=shared), readings)
     origins.forget()
-    notes, prepared = [*origins.notes, *said], {}
+    notes, prepared, preprocessing = [*origins.notes, *said], {}, {}
     for name in views:
         part = Part("views", name)
         if name in kernels:
@@ -96,7 +96,9 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
             continue
         with naming(f"{spec.name}, {part}", part):
             prepared[name], done = run_steps(frames[part], steps[name])
-        notes += [f"{part}: {'; '.join(done)}."] * bool(done)
+        if done:
+            preprocessing[name] = "; ".join(done)
+            notes.append(f"{part}: {preprocessing[name]}.")
     classes = frames.get(Part("classes"))
     return Dataset(
         spec.name,
@@ -107,6 +109,7 @@ def build(spec: DatasetSpec, base: Path = Path(), load_r: RLoader | None = None)
         notes=tuple(notes),
         sources=origins.hashes,
         kernels=tuple(kernels),
+        preprocessing=preprocessing,
     )
 
 

@@ -109,6 +109,8 @@ class DatasetSpec(Settings):
     shared_samples : bool, optional
         Whether to keep only the samples of every view, before preprocessing. By default, only
         the Rappoport & Shamir recipe does.
+    time_unit : str, optional
+        The unit of the survival times, which labels figures and converts nothing.
     """
 
     name: Annotated[str, Field(min_length=1)]
@@ -125,6 +127,7 @@ class DatasetSpec(Settings):
     sample_map: SampleMapSpec | None = None
     preprocess: Steps = ()
     shared_samples: bool | None = None
+    time_unit: str | None = None
 
     @field_validator("views", mode="before")
     @classmethod

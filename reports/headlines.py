@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from omiparity.core.results import Results, Status
 from omiparity.core.verdict import Verdict
 from omiparity.reports.leaders import leader_headlines
+from omiparity.reports.reconstructions import reconstruction_caution
 from omiparity.reports.tables import parity_by_port
 from omiparity.reports.wording import FAILURES_COUNT, counted, in_words
 
 
 def headlines(results: Results) -> list[tuple[str, str]]:
     """A topic and a few sentences for each score, for parity and for failures."""
-    return [*leader_headlines(results), ("Parity", _parity(results)), *_failures(results)]
+    found = list(leader_headlines(results))
+    if caution := reconstruction_caution(results):
+        found.append(("Reconstructions", caution))
+    return [*found, ("Parity", _parity(results)), *_failures(results)]
 
 
 def _parity(results: Results) -> str:

@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 
 from omiparity.core.results import EQUAL_K, OWN_K, NoLead, Results, Status, settings_text
-from omiparity.reports.columns import score_columns
+from omiparity.reports.columns import ScoreColumn, score_columns
 from omiparity.reports.table import Numbers, Table, table_of, with_place
+from omiparity.reports.wording import FAILURES_COUNT, SURVIVAL, shown
 
 _KEY = ["place", "method"]
 
@@ -26,6 +27,32 @@ def in_track(results: Results, name: str, track: str = OWN_K) -> pd.DataFrame:
     return with_place(table) if "dataset" in table else table
 
 
+def own_k_caution(results: Results) -> str:
+    if not tests_leads(results):
+        return "Survival p is the best over a method's settings, and other scores are medians."
+    return (
+        "Each method has one clustering, scored on the samples that all methods share. Among its "
+        "settings it has the best silhouette, and among its seeds it is the median. P-values are "
+        "not corrected for the number of methods."
+    )
+
+
+def headline_rows(results: Results) -> list[int]:
+    """The row, from 1, that stands for each method on each data set and view."""
+    if tests_leads(results):
+        return [int(row) for row in in_track(results, "clusterings").get("row", ())]
+    # The leaderboard of format 1 shows each method's best p-value.
+    runs = with_place(results.scores).sort_values(SURVIVAL, kind="stable")
+    return sorted(runs.drop_duplicates(_KEY).index + 1)
+
+
+def ranked_texts(ranks: pd.DataFrame, score: ScoreColumn) -> "pd.Series[str]":
+    """The values of some rows of the table ``ranks``, as they are written."""
+    limits = ranks["bound"] if "bound" in ranks else ranks["low"] == 0
+    values = zip(ranks["value"], limits, strict=True)
+    return pd.Series([shown(one, score.form, is_limit=limit) for one, limit in values], ranks.index)
+
+
 def leaderboard(results: Results) -> Table:
     """A row for each method at its own k. Those that give no clusters have their medians."""
     groups = with_place(results.scores).groupby(_KEY, sort=False)
@@ -37,7 +64,8 @@ def leaderboard(results: Results) -> Table:
     columns["Seconds"] = Numbers(groups["seconds"].median().to_numpy(), "size")
     columns["Runs"] = Numbers(groups.size().to_numpy(), "d")
     columns["Failed"] = Numbers(failed.to_numpy(), "d")
-    return table_of("leaderboard", "Leaderboard, at each method's own k", columns)
+    note = own_k_caution(results) + (" Row is its number among all results." * tests_leads(results))
+    return table_of("leaderboard", "Leaderboard, at each method's own k", columns, note)
 
 
 def _own_k_rows(results: Results) -> pd.DataFrame:
@@ -53,7 +81,8 @@ def _own_k_rows(results: Results) -> pd.DataFrame:
 def at_equal_k(results: Results) -> Table:
     rows = in_track(results, "clusterings", EQUAL_K)
     columns = {} if rows.empty else _clustering_columns(results, rows.reset_index())
-    return table_of("leaderboard-equal-k", "Leaderboard, at equal k", columns)
+    note = "Every method that has this k. P-values are not corrected for the number of methods."
+    return table_of("leaderboard-equal-k", "Leaderboard, at equal k", columns, note)
 
 
 def controls(results: Results) -> Table:
@@ -61,7 +90,8 @@ def controls(results: Results) -> Table:
     if not rows.empty:
         columns = {"Data set": rows["place"], "Control": rows["control"], "From": rows["basis"]}
         columns |= _shape_columns(rows) | _score_columns(results, rows)
-    return table_of("controls", "Controls", columns)
+    note = "A method must do better than these, at its number of clusters."
+    return table_of("controls", "Controls", columns, note)
 
 
 def _clustering_columns(results: Results, rows: pd.DataFrame) -> dict[str, Any]:
@@ -89,8 +119,10 @@ def mean_ranks(results: Results) -> Table:
         columns = {"Method": names["method"]}
         if names["track"].nunique() > 1:
             columns["At"] = names["track"]
-        columns |= {scores[str(name)].title: Numbers(ranks, ".1f") for name, ranks in wide.items()}
-    return table_of("mean-ranks", "Mean ranks over cohorts", columns)
+        for name, ranks in wide.items():
+            columns[f"Rank by: {scores[str(name)].title}"] = Numbers(ranks, ".1f")
+    note = f"1 is best. A first rank alone does not show that a method is better. {FAILURES_COUNT}"
+    return table_of("mean-ranks", "Mean ranks over cohorts", columns, note)
 
 
 def contrasts(results: Results) -> Table:
@@ -112,7 +144,11 @@ def contrasts(results: Results) -> Table:
             "p": Numbers(rows["pvalue"], "p"),
             "Corrected p": Numbers(rows["pvalue_corrected"], "p"),
         }
-    return table_of("contrasts", "The best method against each rival and control", columns)
+    note = (
+        "Within a cohort, a difference is in z values for survival and enrichment, and otherwise "
+        "in the score's own units. Across cohorts, that to a rival is in ranks."
+    )
+    return table_of("contrasts", "The best method against each rival and control", columns, note)
 
 
 def searches(results: Results) -> Table:
@@ -128,7 +164,11 @@ def searches(results: Results) -> Table:
             "Tries": Numbers(rows["n_labelings"], "d"),
             "Corrected survival p": Numbers(rows["pvalue"], "p", _is_limit(rows)),
         }
-    return table_of("searches", "The best survival p over each method's settings", columns)
+    note = (
+        "These choose a setting by the outcome, each on its method's own patients, so they are not "
+        "ranked."
+    )
+    return table_of("searches", "The best survival p over each method's settings", columns, note)
 
 
 def _is_limit(searches: pd.DataFrame) -> "pd.Series[bool]":
@@ -157,4 +197,5 @@ def nuisance(results: Results) -> Table:
             "Effect size": Numbers(rows["effect_size"], ".2f"),
             "Adjusted p": Numbers(rows["pvalue_adjusted"], "p", rows["pvalue_low"] == 0),
         }
-    return table_of("nuisance", "Nuisance that the clusters follow", columns)
+    note = "Clusters that follow sex, site, batch or the length of follow-up may be artefacts."
+    return table_of("nuisance", "Nuisance that the clusters follow", columns, note)

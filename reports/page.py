@@ -2,6 +2,7 @@
 
 import gzip
 from base64 import b64encode
+from math import isqrt
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_json
 
 from omiparity.core.files import write_whole
+from omiparity.core.plain import plain
 from omiparity.core.results import Record, Results, Status
 from omiparity.reports import tables
 from omiparity.reports.figures.drawing import STYLE, browser_script
@@ -16,12 +18,20 @@ from omiparity.reports.figures.overview import overview_figures
 from omiparity.reports.figures.result import TEMPLATES, result_data, result_figures
 from omiparity.reports.headlines import headlines
 from omiparity.reports.methods_paragraph import methods_paragraph
-from omiparity.reports.wording import SURVIVAL
+from omiparity.reports.privacy import shareable
+from omiparity.reports.reconstructions import reconstruction_caution
+from omiparity.reports.table import VERDICT_HEADERS
+from omiparity.reports.wording import MEANINGS, SURVIVAL
 
 _MOST_LISTED = 20  # failures, and explanations for each port; the rest open from the table
+_DRAWN_WHEN_OPENED = ("cohorts", "critical", "k")  # sections of figures
+# The results share the cells of their consensus matrices, so that a large study's page stays small.
+_CONSENSUS_CELLS, _FEWEST_SAMPLES, _MOST_SAMPLES = 2_000_000, 40, 400
 
 
-def write_report(results: Results, path: Path) -> None:
+def write_report(results: Results, path: Path, *, identifiers: bool = False) -> None:
+    """With `identifiers`, texts keep the names of samples and the paths of files."""
+    results = results if identifiers else shareable(results)
     pages = Environment(
         loader=PackageLoader("omiparity.reports"),
         autoescape=True,
@@ -34,20 +44,33 @@ def write_report(results: Results, path: Path) -> None:
         port: [record for record, parity in runs if not parity.passed]
         for port, runs in tables.parity_by_port(results).items()
     }
+    side = isqrt(_CONSENSUS_CELLS // len(results.records))
+    side = min(max(side, _FEWEST_SAMPLES), _MOST_SAMPLES)
+    figures = overview_figures(results)
     everything = {
         "style": STYLE,
         "templates": TEMPLATES,
-        "results": [_details(record) for record in results.records],
+        "results": [_details(results, record, side) for record in results.records],
+        "sections": {
+            section: {
+                one.name: plain(one.spec | {"description": one.caption}) for one in figures[section]
+            }
+            for section in _DRAWN_WHEN_OPENED
+        },
     }
     packed = gzip.compress(to_json(everything), 5, mtime=0)
     page = pages.get_template("page.html").render(
         manifest=results.manifest,
         findings=headlines(results),
         tables=tables.all_tables(results),
-        figures=overview_figures(results),
+        figures=figures,
+        drawn_when_opened=_DRAWN_WHEN_OPENED,
+        identifiers=identifiers,
+        verdict_headers=VERDICT_HEADERS,
+        meanings=MEANINGS,
         first=first,
-        first_details=_details(results.records[first]),
-        first_figures=result_figures(results.records[first], "first"),
+        first_details=_details(results, results.records[first], side),
+        first_figures=result_figures(results, results.records[first], f"result-{first + 1}", side),
         differences={port: records for port, records in differences.items() if records},
         failures=[one for one in results.records if one.status != Status.OK or one.problems],
         most_listed=_MOST_LISTED,
@@ -66,10 +89,12 @@ def _first_shown(results: Results) -> int:
     return min(range(len(results.records)), key=merit)
 
 
-def _details(record: Record) -> dict[str, Any]:
-    notes = [record.message, *record.problems, *record.warnings, record.scores.get("notes")]
+def _details(results: Results, record: Record, most_samples: int) -> dict[str, Any]:
+    notes: list[str | None] = [reconstruction_caution(results, record.method)]
+    notes += [record.message, *record.problems, *record.warnings, record.scores.get("notes")]
     if parity := record.parity:
-        notes.append(f"Against {parity.reference}: {parity.verdict}.\n{parity.explanation}".strip())
+        verdict = f"{parity.verdict} ({MEANINGS[parity.verdict]})"
+        notes.append(f"Against {parity.reference}: {verdict}.\n{parity.explanation}".strip())
     for score, what in (("logrank", "survival"), ("clinical", "clinical")):
         if left_out := record.scores.get(f"{score}_left_out"):
             notes.append(f"Samples without {what} data, left out of that score: {left_out}.")
@@ -77,7 +102,7 @@ def _details(record: Record) -> dict[str, Any]:
     notes += [f"Not tested: {row['variable']} ({row['skipped']})." for row in skipped]
     return {
         "title": f"{record.title} on {record.place}",
-        "figures": result_data(record),
+        "figures": result_data(results, record, most_samples),
         "tables": tables.result_tables(record),
         "notes": list(filter(None, notes)),
     }

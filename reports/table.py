@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from omiparity.core.results import ALL_VIEWS
-from omiparity.reports.wording import shown
+from omiparity.reports.wording import MEANINGS, shown
+
+VERDICT_HEADERS = ("Verdict", "Parity", "Status")
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,30 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Table:
-    """Exact values under their headers, with the `forms` and `limits` of its :class:`Numbers`."""
+    """Exact values under their headers, with the `forms` and `limits` of its :class:`Numbers`.
+
+    The `note` says how to read it, and `bold` holds the row and column indices of some cells.
+    """
 
     name: str
     title: str
     frame: pd.DataFrame
     forms: dict[str, str] = field(default_factory=dict)
     limits: dict[str, list[bool]] = field(default_factory=dict)
+    note: str = ""
+    bold: set[tuple[int, int]] = field(default_factory=set)
+
+    @property
+    def explanation(self) -> str:
+        """The note, and the meaning of each verdict and status in the table."""
+        used = {word for header in VERDICT_HEADERS for word in self.frame.get(header, ())}
+        words = (f"“{word}”: {meaning}." for word, meaning in MEANINGS.items() if word in used)
+        return " ".join([self.note, *words]).strip()
+
+    @property
+    def caption(self) -> str:
+        limits = " A value after ≤ is an upper limit." if self.limits else ""
+        return f"{self.title}. {self.explanation}".strip() + limits
 
     @cached_property
     def headers(self) -> list[str]:
@@ -58,13 +77,13 @@ class Table:
         return self.frame.assign(**flags)
 
 
-def table_of(name: str, title: str, columns: dict[str, Any]) -> Table:
+def table_of(name: str, title: str, columns: dict[str, Any], note: str = "") -> Table:
     """Columns without any value are left out."""
     numbers = {header: one for header, one in columns.items() if isinstance(one, Numbers)}
     frame = pd.DataFrame(columns | {header: one.values for header, one in numbers.items()})
     forms = {header: one.form for header, one in numbers.items()}
     limits = {header: list(one.limits) for header, one in numbers.items() if np.any(one.limits)}
-    return Table(name, title, frame.dropna(axis=1, how="all"), forms, limits)
+    return Table(name, title, frame.dropna(axis=1, how="all"), forms, limits, note)
 
 
 def with_place(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,10 +7,10 @@ import pandas as pd
 
 from omiparity.core.results import Parity, Record, Results
 from omiparity.core.verdict import Verdict
-from omiparity.reports import leaderboard
+from omiparity.reports import cohort_tables, leaderboard
 from omiparity.reports.columns import score_columns
 from omiparity.reports.table import Numbers, Table, table_of, with_place
-from omiparity.reports.wording import shown
+from omiparity.reports.wording import UNCORRECTED, shown
 
 _TEST = {
     "test": ("Test", ""),
@@ -114,8 +114,21 @@ def times(results: Results) -> Table:
         "MB": "megabytes",
         "Reference's MB": "reference_megabytes",
     }
-    columns = {header: Numbers(table[name], "size") for header, name in headers.items()}
-    return table_of("times", "Time and memory", {"Method": table["method"]} | columns)
+    columns: dict[str, Any] = {
+        header: Numbers(table[name], "size") for header, name in headers.items()
+    }
+    columns = {"Method": table["method"]} | columns
+    return table_of("times", "Time and memory", columns, cost_caution(results))
+
+
+def cost_caution(results: Results) -> str:
+    how = "once each, side by side, so these are rough: for times to publish, run with --timed"
+    if results.manifest["timed"]:
+        how = "one at a time, warm and repeatedly"
+    return (
+        "Medians for one fit, without start-up, compilation or transfer. Memory is the growth of "
+        f"the process. Fits ran {how}."
+    )
 
 
 def trees(results: Results) -> Table:
@@ -142,7 +155,7 @@ def every_result(results: Results) -> Table:
     columns |= {one.title: one.numbers(runs) for one in score_columns(results).values()}
     columns["Parity"] = [one.parity and one.parity.verdict for one in records]
     columns["Status"] = runs["status"]
-    return table_of("results", "Every result", columns)
+    return table_of("results", "Every result", columns, UNCORRECTED)
 
 
 def result_tables(record: Record) -> list[list[list[str]]]:
@@ -194,6 +207,7 @@ def _rows(rows: list[dict[str, Any]], columns: dict[str, tuple[str, str]]) -> li
 
 def all_tables(results: Results) -> dict[str, Table]:
     builders = (
+        *(cohort_tables.cohorts, cohort_tables.cohort_by_method),
         *(leaderboard.leaderboard, leaderboard.at_equal_k, leaderboard.controls),
         *(leaderboard.mean_ranks, leaderboard.contrasts, leaderboard.nuisance),
         *(leaderboard.searches, parity, times, trees, every_result),

@@ -5,9 +5,31 @@ from typing import Any
 
 import pandas as pd
 
+from omiparity.core.results import Status
+from omiparity.core.verdict import Verdict
+
 SURVIVAL = "logrank_pvalue"
+ENRICHED = ("n_enriched_clinical", "n_enriched")  # results of format 1 rank the second
 MISSING = "–"
 FAILURES_COUNT = "A run without a score counts as the worst."
+UNCORRECTED = "These p-values are not corrected for the search over methods and settings."
+
+# The words of the columns Verdict, Parity and Status.
+MEANINGS: dict[str, str] = {
+    Verdict.IDENTICAL: "the same bits as the reference",
+    Verdict.EQUIVALENT: "within tolerance, apart from the order of labels, signs and the like",
+    Verdict.SAME_DISTRIBUTION: "other random draws, but alike over many seeds",
+    Verdict.BOTH_REFUSE: "both sides stopped with an error, so nothing was compared",
+    Verdict.KNOWN: "differs only where the study says that it does",
+    Verdict.UNDECIDABLE: "differs, but by no more than rounding moves the reference's own answer",
+    Verdict.INCOMPLETE: "what was compared agrees, but some of the output was not compared",
+    Verdict.DIFFERENT: "does not match the reference",
+    Status.REFUSED: "the method has no answer for these data or settings",
+    Status.ERROR: "the method stopped with an error",
+    Status.CRASHED: "the method's process died",
+    Status.TIME_LIMIT: "stopped at the study's time limit",
+    Status.MEMORY_LIMIT: "stopped at the study's memory limit",
+}
 
 
 def shown(value: Any, form: str = "", *, is_limit: bool = False) -> str:

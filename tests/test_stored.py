@@ -27,6 +27,10 @@ def test_results_of_format_version_1(tmp_path):
     board = leaderboard(results).frame.iloc[0]
     assert board[["Survival p", "Enriched variables"]].tolist() == [0.017343208024749226, 1]
     assert "did not test" in dict(headlines(results))["Ranks"]
+    done = CliRunner().invoke(main, ["report", str(folder), "--export"])
+    assert done.exit_code == 0, done.output
+    assert (folder / "export" / "result-1-survival.pdf").exists()
+    assert "TCGA-" not in (folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_recordings_of_format_version_1():

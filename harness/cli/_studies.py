@@ -54,6 +54,7 @@ def run_and_show(study: Path, out: Path, as_json: bool, **options: Any) -> None:
 
 def _print_json(results: "Results") -> None:
     tables = {"scores": results.scores, "parity": results.parity, **results.comparison}
+    tables.pop("markers", None)  # packed for drawing
     print_json({"passed": results.passed, "report": results.folder / "report.html"} | tables)
 
 

@@ -1,6 +1,8 @@
 """``omiparity report``: the report and a paper's files, from stored results."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,17 +21,57 @@ from omiparity.cli._output import print_json
     metavar="N",
     help="Also export the figures of row N of scores.csv. May be repeated.",
 )
+@click.option(
+    "--width",
+    type=click.FloatRange(30, 1000),
+    metavar="MM",
+    help="The width of each exported figure, in millimetres.",
+)
+@click.option("--font", metavar="FAMILY", help="An installed font for the exported figures.")
+@click.option(
+    "--font-size",
+    type=click.FloatRange(4, 48),
+    metavar="PT",
+    help="The size of their labels, in points.  [default: 8]",
+)
+@click.option("--highlight", metavar="METHOD", help="A method that stands out in them.")
+@click.option(
+    "--identifiers",
+    is_flag=True,
+    help="Keep the names of samples and the paths of files, which are otherwise left out.",
+)
 @json_option
-def command(folder: Path, exporting: bool, rows: tuple[int, ...], as_json: bool) -> None:
-    """Rebuild the report of the results in FOLDER. Exports go to FOLDER/export."""
+def command(
+    folder: Path,
+    exporting: bool,
+    rows: tuple[int, ...],
+    highlight: str | None,
+    identifiers: bool,
+    as_json: bool,
+    **look: Any,
+) -> None:
+    """Rebuild the report of the results in FOLDER.
+
+    Exports go to FOLDER/export. Any option for the exported figures implies --export.
+    """
     from omiparity.core.results import read_results
     from omiparity.reports.export import export
+    from omiparity.reports.figures.printing import Look
     from omiparity.reports.page import write_report
 
-    results = read_results(folder)
-    written = export(results, folder / "export", rows) if exporting or rows else []
-    write_report(results, folder / "report.html")
-    written.insert(0, folder / "report.html")
+    results, written = read_results(folder), [folder / "report.html"]
+    look = {name: value for name, value in look.items() if value is not None}
+    if exporting or rows or look or highlight is not None:
+        written += export(
+            results,
+            folder / "export",
+            rows,
+            look=Look(**look),
+            highlight=highlight,
+            identifiers=identifiers,
+            note=partial(click.echo, err=True),
+        )
+    write_report(results, folder / "report.html", identifiers=identifiers)
     if as_json:
         print_json({"files": written})
     else:

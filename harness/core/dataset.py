@@ -29,6 +29,8 @@ class Dataset:
         The SHA-256 of each file that was read.
     kernels : tuple of str
         The views that are precomputed kernels, samples × samples.
+    preprocessing : mapping of str to str
+        What was done to each view that had any step, in a few words.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
     kernels: tuple[str, ...] = ()
+    preprocessing: Mapping[str, str] = field(default_factory=dict)
 
     def matched_views(self) -> Views:
         """The views as methods take them: matched by identifier, with kernels marked as such."""

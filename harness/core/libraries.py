@@ -10,6 +10,7 @@ NOT_IN_LIGHT_INSTALL = {
     "jinja2": "jinja2",
     "lifelines": "lifelines",
     "numba": "numba",
+    "PIL": "pillow",
     "pooch": "pooch",
     "pyarrow": "pyarrow",
     "pylatexenc": "pylatexenc",

@@ -18,6 +18,7 @@ from omiparity.adapters.numerics.distances import dist
 from omiparity.adapters.problem import Problem, as_problem
 from omiparity.adapters.spec import R_INTEGER_MAX, Takes
 from omiparity.core.arrays import Floats, Ids, Ints
+from omiparity.core.consensus import consensus_of
 from omiparity.core.errors import InputError, RefusalError, unknown_name
 from omiparity.core.fit import Fit
 from omiparity.core.memory import require_pairs_fit, require_values_fit
@@ -83,14 +84,7 @@ class Stability:
     def consensus_among(self, rows: Ints) -> Floats:
         """`consensus` for some rows alone, counted from 0."""
         require_pairs_fit(len(rows), copies=2)
-        refits = self.refits[:, rows]
-        together = np.zeros((len(rows), len(rows)), np.min_scalar_type(len(refits)))
-        for codes in refits.astype(np.min_scalar_type(-2 - refits.max())):
-            together += codes[:, None] == np.where(codes < 0, -2, codes)
-        held = (refits >= 0).astype(np.float64)
-        shares: Floats = held.T @ held
-        with np.errstate(invalid="ignore"):
-            return np.divide(together, shares, out=shares)
+        return consensus_of(self.refits[:, rows])
 
     @cached_property
     def pac(self) -> float:

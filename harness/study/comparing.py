@@ -12,11 +12,12 @@ from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
 from omiparity.core.fit import Fit
 from omiparity.core.plain import plain
-from omiparity.core.results import Record, Results, settings_text
+from omiparity.core.results import OWN_K, Record, Results, settings_text
 from omiparity.scores import cophenetic_correlation
 from omiparity.scores.leaderboard import leaderboard
 from omiparity.scores.settings import ScoreSettings
 from omiparity.scores.summary import described_columns
+from omiparity.study.markers import describe_markers
 
 # Every pair of trees costs the square of their leaves.
 _MOST_TREES, _MOST_LEAVES = 12, 2000
@@ -28,7 +29,22 @@ def compare_methods(
     board = leaderboard(results.records, Record.assigned_labels, datasets, settings, seed)
     tables: dict[str, list[dict[str, Any]]] = plain(board)
     columns = list(described_columns(results.scores, settings))
-    return tables | {"columns": columns, "trees": list(_between_trees(results))}
+    markers = plain(list(_markers(results, tables["clusterings"], datasets)))
+    return tables | {"columns": columns, "trees": list(_between_trees(results)), "markers": markers}
+
+
+def _markers(
+    results: Results, clusterings: list[dict[str, Any]], datasets: Mapping[str, Dataset]
+) -> Iterator[dict[str, Any]]:
+    """Of each method's clustering at its own k."""
+    for row in (one["row"] for one in clusterings if one["track"] == OWN_K):
+        record = results.records[row - 1]
+        if record.labels is None or "n_clusters" not in record.scores:
+            continue
+        labels = record.assigned_labels()
+        assert labels is not None
+        if found := describe_markers(record, labels, datasets[record.dataset]):
+            yield {"row": row} | found
 
 
 def _between_trees(results: Results) -> Iterator[dict[str, Any]]:

@@ -14,6 +14,7 @@ from omiparity.core.process import require_posix
 from omiparity.core.results import Record, Results, read_comparison, read_manifest
 from omiparity.study import plan as planning
 from omiparity.study import store
+from omiparity.study.cohort_summary import summarise_cohort
 from omiparity.study.executors import run_here, run_on_cluster
 from omiparity.study.fingerprints import EDITED
 from omiparity.study.inputs import shown
@@ -155,6 +156,10 @@ def run(
             "without_r": without_r,
             "study": plan.study.model_dump(mode="json"),
             "datasets": store.describe_datasets(plan.datasets, plan.tasks, plan.study.scores),
+            "cohorts": {
+                dataset.name: summarise_cohort(dataset, spec)
+                for dataset, spec in zip(plan.datasets.values(), plan.study.datasets, strict=True)
+            },
             "tasks": [task.key for task in plan.tasks],
         }
         return _finish(plan, out, plain(inputs), [records[task.key] for task in plan.tasks])

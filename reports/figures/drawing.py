@@ -19,8 +19,14 @@ Spec = dict[str, Any]
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
-STYLE = {
-    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+# Seven shapes against eight colours tell 56 things apart.
+SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
+# The converter brings this font. A character that it lacks, such as a subscript, would put its
+# whole text in another.
+FONT = "Liberation Sans"
+LABEL_SIZE = 11
+STYLE: Spec = {
+    "font": f"{FONT}, Arial, Helvetica, sans-serif",
     "aria": False,
     "padding": 16,  # room for a font that is wider than the one that was measured
     "range": {"category": PALETTE},
@@ -28,25 +34,34 @@ STYLE = {
     "view": {"stroke": None},
     "title": {"anchor": "start", "fontSize": 13, "subtitleColor": "#555"},
     "axis": {
-        "labelFontSize": 11,
+        "labelFontSize": LABEL_SIZE,
         "titleFontWeight": "normal",
         "gridColor": "#eee",
         "labelLimit": 240,
     },
-    "legend": {"titleFontWeight": "normal", "labelFontSize": 11, "symbolOpacity": 1},
+    "axisQuantitative": {"labelOverlap": "parity", "labelSeparation": 6},
+    "legend": {
+        "titleFontWeight": "normal",
+        "labelFontSize": LABEL_SIZE,
+        "symbolOpacity": 1,
+        "symbolLimit": len(PALETTE) * len(SHAPES),
+    },
+    "header": {"labelFontSize": LABEL_SIZE},
 }
 
 
 @dataclass(frozen=True)
 class Figure:
+    """One that `has_rows` of text keeps its height at any width."""
+
     name: str
     caption: str
     spec: Spec
+    has_rows: bool = False
 
     @cached_property
     def svg(self) -> str:
-        spec = plain(self.spec | {"config": STYLE})
-        return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+        return svg_of(self.spec, STYLE)
 
     def inline_svg(self) -> str:
         """For a page that holds several, whose identifiers must differ."""
@@ -61,6 +76,10 @@ class Figure:
         return vl_convert.svg_to_pdf(self.svg)
 
 
+def svg_of(spec: Spec, style: Spec) -> str:
+    return vl_convert.vegalite_to_svg(plain(spec | {"config": style}), allowed_base_urls=[])
+
+
 def number(field: str, title: str | None = None, **more: Any) -> Spec:
     return {"field": field, "type": "quantitative", "title": title, **more}
 
@@ -68,6 +87,14 @@ def number(field: str, title: str | None = None, **more: Any) -> Spec:
 def name(field: str, title: str | None = None, **more: Any) -> Spec:
     """Names stay in the order of the data."""
     return {"field": field, "type": "nominal", "title": title, "sort": None, **more}
+
+
+# For the labels of an axis or a legend of methods, in a figure with the parameter ``highlight``.
+HIGHLIGHTED = {"labelFontWeight": {"expr": "datum.value === highlight ? 'bold' : 'normal'"}}
+
+
+def method_rows() -> Spec:
+    return name("method", axis=HIGHLIGHTED)
 
 
 def mark(kind: str, look: Spec | None = None, **encoding: Any) -> Spec:

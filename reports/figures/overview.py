@@ -1,95 +1,185 @@
 """The figures that set a study's methods side by side."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil, floor, log10
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from omiparity.core.results import EQUAL_K, OWN_K, Results
-from omiparity.reports.columns import ScoreColumn, score_columns
-from omiparity.reports.figures.drawing import Figure, Spec, mark, name, number
-from omiparity.reports.leaderboard import in_track, tests_leads
-from omiparity.reports.tables import costs
-from omiparity.reports.wording import SURVIVAL, counted, in_words, shown
+from omiparity.reports.columns import score_columns
+from omiparity.reports.figures.drawing import (
+    HIGHLIGHTED,
+    SHAPES,
+    Figure,
+    Spec,
+    mark,
+    method_rows,
+    name,
+    number,
+)
+from omiparity.reports.figures.ranks import critical_difference_figures, mean_rank_figures
+from omiparity.reports.leaderboard import in_track, own_k_caution, ranked_texts, tests_leads
+from omiparity.reports.table import with_place
+from omiparity.reports.tables import cost_caution, costs
+from omiparity.reports.wording import ENRICHED, SURVIVAL, UNCORRECTED, in_words
 
-# Seven shapes against eight colours tell 56 methods apart.
-_SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
-_COUNTS = ("n_enriched_clinical", "n_enriched")  # results of format 1 rank the second
 _CELL = {"width": {"step": 62}, "height": {"step": 22}}
 _COLUMN_LABELS = {"orient": "top", "labelAngle": -35, "labelAlign": "left"}
+_SIGNAL = "Survival, −log10 p"
+_WHOLE = {"tickMinStep": 1, "format": "~g", "labelExpr": "datum.value % 1 ? '' : datum.label"}
+_LIMITS = "A p-value that is only an upper limit is drawn at that limit."
 
 
-def overview_figures(results: Results) -> dict[str, list[Figure]]:
+def overview_figures(results: Results, highlight: str | None = None) -> dict[str, list[Figure]]:
     """Figures by the section of the report that they belong to."""
-    ranks = in_track(results, "ranks")
+    points = _survival_and_enrichment(in_track(results, "ranks"))
+    sections = {
+        "leaderboard": _mean_survival_against_enrichment(results, points, highlight),
+        "cohorts": _survival_against_enrichment(results, points, highlight),
+        "ranks": mean_rank_figures(results),
+        "critical": critical_difference_figures(results),
+        "heat": _heat(results),
+        "k": _against_k(results, highlight),
+        "costs": _costs(results),
+        "agreement": _agreement(results),
+    }
+    params = {"params": [{"name": "highlight", "value": highlight}]}
     return {
-        "leaderboard": list(_survival_against_enrichment(ranks)),
-        "ranks": list(_mean_ranks(results)),
-        "heat": list(_heat(ranks, score_columns(results))),
-        "costs": list(_costs(costs(results))),
-        "agreement": list(_agreement(results)),
+        section: [replace(figure, spec=figure.spec | params) for figure in figures]
+        for section, figures in sections.items()
     }
 
 
-def _survival_against_enrichment(ranks: pd.DataFrame) -> Iterator[Figure]:
-    if ranks.empty or SURVIVAL not in set(ranks["score"]) or not ranks["score"].isin(_COUNTS).any():
-        return
-    ranks = ranks[ranks["shared"]]
+def _by_method(results: Results, drawn: Any, highlight: str | None) -> Spec:
+    """Encodings that give a method the same colour and shape in every figure."""
+    methods = list(dict.fromkeys(record.method for record in results.records))
+    listed = [method for method in methods if method in set(drawn)]
+    legend = HIGHLIGHTED | {"values": listed, "labelLimit": 240, "symbolSize": 70}
+    method = name("method", scale={"domain": methods}, legend=legend)
+    faded = {"test": "datum.method !== highlight", "value": 0.35}
+    return {
+        "color": method,
+        "shape": method | {"scale": {"domain": methods, "range": SHAPES}},
+        "opacity": {"value": 0.8} if highlight is None else {"condition": faded, "value": 1},
+    }
+
+
+def _panels(title: str, rows: pd.DataFrame, layers: list[Spec]) -> Spec:
+    """A panel for each data set and view."""
+    return {
+        "title": title,
+        "data": {"values": rows},
+        "facet": name("place", header={"labelLimit": 160, "labelPadding": 4}),
+        "columns": 2 if rows["place"].nunique() == 4 else 3,
+        "resolve": {"scale": {"y": "independent"}, "axis": {"x": "independent"}},
+        "spec": {"width": 160, "height": 120, "layer": layers},
+    }
+
+
+def _survival_and_enrichment(ranks: pd.DataFrame) -> pd.DataFrame:
+    """``x`` and ``y`` for each method on each data set and view that has both scores."""
     if ranks.empty:
+        return ranks
+    key = ["place", "method", "shared"]
+    survival, enriched = (
+        ranks[ranks["score"].isin(scores)][[*key, "value"]].astype({"value": float})
+        for scores in ([SURVIVAL], ENRICHED)
+    )
+    both = survival.merge(enriched, on=key)
+    return both[key].assign(x=-np.log10(both["value_x"]), y=both["value_y"])
+
+
+def _scatter(results: Results, points: pd.DataFrame, highlight: str | None, y_axis: Spec) -> Spec:
+    return mark(
+        "point",
+        {"filled": True, "size": 90},
+        x=number("x", _SIGNAL, scale={"padding": 8}, axis={"tickCount": 4, "labelFlush": False}),
+        y=number("y", "Enriched clinical variables", axis=y_axis, scale={"padding": 8}),
+        **_by_method(results, points["method"], highlight),
+    )
+
+
+def _left_out(points: pd.DataFrame, drawn: pd.DataFrame) -> str:
+    absent = [one for one in points["method"].unique() if one not in set(drawn["method"])]
+    return f" Not drawn, for lack of any result: {in_words(absent, 100)}." if absent else ""
+
+
+def _mean_survival_against_enrichment(
+    results: Results, points: pd.DataFrame, highlight: str | None
+) -> Iterator[Figure]:
+    if points.empty:
+        return
+    points = points[points["shared"]]
+    scored = points[points["method"].isin(points.dropna()["method"])]
+    if scored.empty:
         return
     # A failure counts as no signal, so that it cannot lift a method's mean.
-    signal = -np.log10(ranks[ranks["score"] == SURVIVAL].set_index("method")["value"].fillna(1))
-    enriched = ranks[ranks["score"].isin(_COUNTS)].set_index("method")["value"].fillna(0)
-    both = {"x": pd.Series(signal), "y": enriched}
-    means = pd.DataFrame(
-        {axis: one.groupby("method", sort=False).mean() for axis, one in both.items()}
-    )
-    # Methods on one spot, as a port and its reference are, share a symbol.
-    spots = means.reset_index().groupby(["x", "y"], sort=False)["method"].agg(list).reset_index()
-    spots["method"] = spots["method"].map(in_words)
-    method = name("method", legend={"labelLimit": 320})
-    spec = mark(
-        "point",
-        {"filled": True, "size": 110, "opacity": 0.85},
-        x=number("x", "Survival, −log₁₀ p"),
-        y=number("y", "Enriched clinical variables", scale={"domainMax": spots["y"].max() + 0.5}),
-        color=method,
-        shape=method | {"scale": {"range": _SHAPES}},
-    )
-    spec |= {"title": "Survival against enrichment", "data": {"values": spots}}
-    spec |= {
-        "width": 380,
-        "height": 240,
-        "padding": {"left": 16, "right": 60, "top": 16, "bottom": 16},
-    }
+    means = scored.fillna(0).groupby("method", sort=False)[["x", "y"]].mean().reset_index()
     caption = (
-        "Means over the data sets that every method ran on. Further right and further up is better."
+        "Means over the data sets that every method ran on, where a failure counts as no signal. "
+        f"Further right and further up is better. {own_k_caution(results)} {_LIMITS}"
     )
+    caption += _left_out(points, means)
+    for alike in means.groupby(["x", "y"], sort=False)["method"].agg(list):
+        if len(alike) > 1:
+            caption += f" {in_words(alike, 100)} lie on one spot."
+    spec = _scatter(results, means, highlight, {"tickCount": 5}) | {"width": 340, "height": 240}
+    spec |= {"title": "Survival against enrichment", "data": {"values": means}}
     yield Figure("survival-against-enrichment", caption, spec)
 
 
-def _mean_ranks(results: Results) -> Iterator[Figure]:
-    table = in_track(results, "mean_ranks")
-    if table.empty or len(results.manifest["datasets"]) < 2:
+def _survival_against_enrichment(
+    results: Results, points: pd.DataFrame, highlight: str | None
+) -> Iterator[Figure]:
+    drawn = points.dropna()
+    if drawn.empty or points["place"].nunique() < 2:
         return
-    for score, rows in table.groupby("score", sort=False):
-        scale = {"domain": [1, max(len(rows), 2)], "nice": False, "padding": 8}
-        x, y = number("mean_rank", "Mean rank (1 is best)", scale=scale), name("method")
-        layers = [mark("circle", {"size": 60, "opacity": 1}, x=x, y=y)]
-        caption = f"Over {counted(int(rows['n_datasets'].iloc[0]), 'cohort')}"
-        if rows["low"].notna().any():
-            layers.append(mark("rule", x=x | {"field": "low"}, x2={"field": "high"}, y=y))
-            caption += ", with 95% intervals"
-        spec = {
-            "title": score_columns(results)[str(score)].title,
-            "data": {"values": rows},
-            "layer": layers,
-        }
-        yield Figure(f"mean-rank-{score}", f"{caption}.", spec | {"width": 240})
+    level = mark("rule", {"color": "#777", "strokeDash": [3, 3]}, x={"datum": -log10(0.05)})
+    level["transform"] = [{"aggregate": [{"op": "count", "as": "n"}]}]  # one line to a panel
+    layers = [_scatter(results, drawn, highlight, _WHOLE), level]
+    spec = _panels("Survival against enrichment, by cohort", drawn, layers)
+    spec["resolve"] = {"scale": {"x": "independent", "y": "independent"}}
+    caption = (
+        "The dashed line is p = 0.05. A run that failed has no point, and points may hide each "
+        f"other. {own_k_caution(results)} {_LIMITS}{_left_out(points, drawn)}"
+    )
+    yield Figure("survival-against-enrichment-by-cohort", caption, spec)
+
+
+def _against_k(results: Results, highlight: str | None) -> Iterator[Figure]:
+    runs, key = with_place(results.scores), ["place", "method", "n_clusters"]
+    for score, column in score_columns(results).items():
+        if column.better is None or not {score, "n_clusters"} <= set(runs):
+            continue
+        values = runs[key].assign(value=runs[score].astype(float)).dropna()
+        if not (values.groupby(key[:2])["n_clusters"].nunique() > 1).any():
+            continue
+        rows = values.groupby(key, sort=False)["value"].median().reset_index()
+        caption = (
+            "Medians over the seeds and other settings that gave so many clusters, each on its "
+            "method's own samples. Failed runs are left out."
+        )
+        title = column.title
+        if column.form == "p":
+            rows["value"] = -np.log10(rows["value"])
+            title = _SIGNAL if score == SURVIVAL else f"{title}, −log10"
+            caption += f" {UNCORRECTED} {_LIMITS}"
+        style = _by_method(results, rows["method"], highlight)
+        x = number("n_clusters", "Clusters, k", scale={"zero": False, "nice": False, "padding": 8})
+        place = {"x": x | {"axis": _WHOLE}, "y": number("value", title)}
+        layers = [
+            mark("line", **place, color=style["color"], opacity=style["opacity"]),
+            mark("point", {"filled": True, "size": 45}, **place, **style),
+        ]
+        spec = _panels(f"{column.title} against k", rows, layers)
+        yield Figure(f"against-k-{score}", caption, spec)
 
 
 def _cells(title: str, rows: pd.DataFrame, color: Spec, dark: str) -> Spec:
-    place = {"x": name("column", axis=_COLUMN_LABELS), "y": name("method")}
+    place = {"x": name("column", axis=_COLUMN_LABELS), "y": method_rows()}
     ink = {"condition": {"test": dark, "value": "white"}, "value": "black"}
     layers = [
         mark("rect", {"stroke": "white"}, color=color, **place),
@@ -98,27 +188,26 @@ def _cells(title: str, rows: pd.DataFrame, color: Spec, dark: str) -> Spec:
     return _CELL | {"title": title, "data": {"values": rows}, "layer": layers}
 
 
-def _heat(ranks: pd.DataFrame, scores: dict[str, ScoreColumn]) -> Iterator[Figure]:
+def _heat(results: Results) -> Iterator[Figure]:
+    ranks, scores = in_track(results, "ranks"), score_columns(results)
     if ranks.empty or ranks["place"].nunique() < 2:
         return
     order = {method: place for place, method in enumerate(ranks["method"].unique())}
     for score, rows in ranks.groupby("score", sort=False):
         rows = rows.sort_values("method", key=lambda methods: methods.map(order), kind="stable")
         worst = max(rows["method"].nunique(), 2)
-        limits = rows["bound"] if "bound" in rows else rows["low"] == 0
-        text = [
-            shown(value, scores[str(score)].form, is_limit=is_limit)
-            for value, is_limit in zip(rows["value"], limits, strict=True)
-        ]
+        text = ranked_texts(rows, scores[str(score)])
         cells = rows[["method", "rank"]].assign(column=rows["place"], text=text)
         color = number("rank", "Rank", scale={"scheme": "blues", "domain": [worst, 1]})
         spec = _cells(
             scores[str(score)].title, cells, color, f"datum.rank < {1 + 0.4 * (worst - 1)}"
         )
-        yield Figure(f"by-data-set-{score}", "Darker is better within a column.", spec)
+        caption = f"Darker is a better rank within a column. {own_k_caution(results)}"
+        yield Figure(f"by-data-set-{score}", caption, spec)
 
 
-def _costs(table: pd.DataFrame) -> Iterator[Figure]:
+def _costs(results: Results) -> Iterator[Figure]:
+    table = costs(results)
     for column, what, unit in (("seconds", "Time", "seconds"), ("megabytes", "Memory", "MB")):
         sides = {"Method": table[column], "Its reference": table[f"reference_{column}"]}
         rows = pd.concat(
@@ -129,16 +218,18 @@ def _costs(table: pd.DataFrame) -> Iterator[Figure]:
             rows = rows[rows["value"] > 0]
         if rows.empty:
             continue
-        scale = {"type": "log"} if column == "seconds" else {}
-        x = number(
-            "value", f"Median {unit} a fit", scale=scale, axis={"format": "~g", "tickCount": 4}
-        )
+        x = number("value", f"Median {unit} a fit", axis={"format": "~g", "tickCount": 4})
+        if column == "seconds":
+            # Left alone, a log axis also labels 2, 3, …, 9, which collide.
+            low, high = floor(log10(rows["value"].min())), ceil(log10(rows["value"].max()))
+            ticks = [10.0**power for power in range(low, max(high, low + 1) + 1)]
+            x["scale"] = {"type": "log", "domain": [ticks[0], ticks[-1]]}
+            x["axis"] = {"format": "~g", "values": ticks}
         side = name("side", legend={"orient": "bottom"})
         look = {"filled": True, "size": 70, "opacity": 0.8}
-        spec = mark("point", look, x=x, y=name("method"), color=side, shape=side)
-        yield Figure(
-            what.lower(), "", spec | {"title": what, "width": 300, "data": {"values": rows}}
-        )
+        spec = mark("point", look, x=x, y=method_rows(), color=side, shape=side)
+        spec |= {"title": what, "width": 300, "data": {"values": rows}}
+        yield Figure(what.lower(), cost_caution(results), spec)
 
 
 def _agreement(results: Results) -> Iterator[Figure]:

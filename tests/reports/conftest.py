@@ -43,7 +43,10 @@ def page(results):
         opened.on("pageerror", faults.append)
         opened.on("dialog", faults.append)
         opened.on("console", lambda message: message.type == "error" and faults.append(message))
-        opened.on("request", lambda one: one.url.startswith("file:") or faults.append(one.url))
+        opened.on(
+            "request",
+            lambda one: one.url.startswith(("file:", "data:", "blob:")) or faults.append(one.url),
+        )
         opened.goto((results.folder / "report.html").as_uri())
         yield opened
         browser.close()

@@ -1,12 +1,15 @@
 import shutil
 import subprocess
+from itertools import product
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 from omiparity.cli import main
+from omiparity.core.drawn import unpack
 from omiparity.reports.figures.result import result_data
 from omiparity.reports.headlines import headlines
 from tests.reports.names import DATASET, METHOD, VARIABLE
@@ -64,7 +67,7 @@ def test_five_copies_of_a_cohort_count_once(results):
 def test_curves_and_numbers_at_risk_follow_from_the_patients(results):
     record = results.records[1]
     survival = pd.read_csv(results.folder.parent / "survival.csv", index_col=0)["time"]
-    data = result_data(record)["survival"]["datasets"]
+    data = result_data(results, record, 40)["survival"]["datasets"]
     for steps, at_risk in zip(data["steps"], data["at_risk"], strict=True):
         times = survival[record.labels_by_id() == int(steps["cluster"])]
         assert at_risk["n"] == [(times >= tick).sum() for tick in at_risk["time"]]
@@ -83,7 +86,67 @@ def test_spreadsheets_get_text_and_files_stay_in_the_folder(results, exported):
 def test_figures_export_with_their_text(exported):
     drawing = ElementTree.parse(exported / "mean-rank-stability.svg")
     assert any(text.startswith(METHOD[:25]) for text in drawing.getroot().itertext())
-    assert (exported / "result-2-survival.pdf").read_bytes().startswith(b"%PDF")
+    assert (exported / "result-2-dendrogram.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_each_methods_headline_result_is_exported_with_captions(results, exported):
+    board = pd.read_csv(exported / "leaderboard.csv")
+    captions = dict(
+        one.split("\n") for one in (exported / "captions.txt").read_text().strip().split("\n\n")
+    )
+    for row, kind in product(board["Row"], ("survival", "consensus", "markers")):
+        assert (exported / f"result-{row}-{kind}.pdf").exists()
+        assert results.records[row - 1].title in captions[f"result-{row}-{kind}"]
+    assert {path.stem for path in exported.glob("*.pdf")} < captions.keys()
+    assert "not corrected for the search" in captions["result-2-survival"]
+    assert "--timed" in captions["time"]
+    assert "“refused”: the method has no answer" in captions["results"]
+    assert "Rank by: Survival p" in pd.read_csv(exported / "mean-ranks.csv")
+    cohort = pd.read_csv(exported / "cohorts.csv").iloc[1]
+    assert cohort[["Samples", "Events", "Features"]].tolist() == [45, 45, "rna 8, protein 5"]
+
+
+def test_markers_follow_the_samples_of_their_clusters(results):
+    markers = results.comparison["markers"][0]
+    labels = results.records[markers["row"] - 1].labels_by_id().sort_values(kind="stable")
+    assert markers["clusters"] == labels.tolist()
+    for view in markers["views"]:
+        table = pd.read_csv(results.folder.parent / f"{view['view']}.csv", index_col=0)
+        z = ((table - table.mean()) / table.std()).loc[labels.index, view["features"]]
+        assert unpack(view["z"]) / 4 == pytest.approx(z.clip(-3, 3).T.to_numpy(), abs=0.126)
+    grades = pd.read_csv(results.folder.parent / "clinical.csv", index_col=0)[VARIABLE]
+    assert markers["tracks"] == [{"variable": VARIABLE, "values": grades[labels.index].tolist()}]
+
+
+def test_the_address_keeps_the_row_sort_and_filter(page):
+    page.goto(f"{page.url}#result=5")
+    page.wait_for_selector("#shown[data-row='4'] .vega-embed")
+    page.click("#table-results th:has-text('Row')")
+    page.click("#table-results th:has-text('Row')")
+    page.fill("#filter", "prcomp k=2")
+    page.click("#table-results tr[data-row='8']")
+    page.click("nav a[href='#methods']")
+    page.reload()
+    page.wait_for_selector("#shown[data-row='8'] .vega-embed")
+    rows = page.locator("#table-results tr:visible td:first-child").all_inner_texts()
+    assert rows == ["24", "19", "14", "9", "4"]
+
+
+def test_every_figure_can_be_saved(page):
+    page.click("summary:has-text('Scores against k')")
+    page.wait_for_selector("[data-name='against-k-stability']")
+    assert page.locator("figure").count() == page.locator("figure .save").count()
+
+    def saved(name, kind):
+        with page.expect_download() as download:
+            page.click(f"figure[data-name$='{name}'] button:text('Save {kind}')")
+        assert download.value.suggested_filename.endswith(f"{name}.{kind.lower()}")
+        return download.value.path()
+
+    drawing = ElementTree.parse(saved("against-k-stability", "SVG"))
+    assert "Stability against k" in drawing.getroot().itertext()
+    colours = Image.open(saved("consensus", "PNG")).convert("RGB").getcolors(2**24)
+    assert {colour: n for n, colour in colours}[8, 48, 107] > 10_000  # pairs always together
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

@@ -64,7 +64,8 @@ def record_of(dataset, method, labels, params=None, seed=1, settings=QUICK, show
 
 def compared(datasets, records, settings=QUICK):
     by_name = {one.name: one for one in datasets}
-    bare = Results(Path(), {"datasets": by_name}, records, {})
+    manifest = {"datasets": by_name, "study": {"datasets": [], "methods": []}, "timed": False}
+    bare = Results(Path(), manifest, records, {})
     return Results(Path(), bare.manifest, records, compare_methods(bare, by_name, settings, 1))
 
 

@@ -5,9 +5,9 @@ from math import sqrt
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from omiparity.core.arrays import Floats
+from omiparity.core.drawn import pack, rows_by_cluster
 from omiparity.scores.declaration import (
     ROUNDING,
     Clusterings,
@@ -22,7 +22,6 @@ from omiparity.scores.settings import ScoreSettings
 from omiparity.scores.stability import stability
 
 _LARGEST_CONSENSUS = 2000  # rows, beyond which PAC would cost more than the refits
-_DRAWN_CONSENSUS = 40  # rows that a report draws
 
 
 def _compute(run: Run) -> Scored:
@@ -42,10 +41,8 @@ def _compute(run: Run) -> Scored:
     details: dict[str, Any] = {"jaccard": found.jaccard.rename("jaccard").reset_index()}
     details["jaccard_by_refit"] = found.by_refit
     if run.fit is not None and run.fit.labels is not None:
-        by_cluster = np.argsort(run.fit.labels, kind="stable")
-        spaced = np.linspace(0, len(by_cluster) - 1, min(len(by_cluster), _DRAWN_CONSENSUS))
-        shares = found.consensus_among(by_cluster[spaced.round().astype(np.int64)])
-        details["consensus"] = pd.DataFrame(100 * shares).round().astype("Int64").to_numpy()
+        rows = rows_by_cluster(run.fit.labels, _LARGEST_CONSENSUS)
+        details["refits"] = pack(found.refits[:, rows])
     return Scored(columns, details, [*found.warnings[:1], *no_pac])
 
 

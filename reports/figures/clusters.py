@@ -1,0 +1,52 @@
+"""What the figures of one result share: its name, and the colours and symbols of its clusters."""
+
+from math import floor, inf, log10
+from typing import Any
+
+import numpy as np
+
+from omiparity.core.results import Record, Results
+from omiparity.reports.figures.drawing import SHAPES, Spec, name
+from omiparity.reports.reconstructions import reconstructed_methods
+
+UNASSIGNED = "none"
+
+# One domain gives a cluster the same colour in every figure.
+_DOMAIN = {"domain": {"expr": "clusters"}}
+CLUSTER = name("cluster", "Cluster", scale=_DOMAIN)
+CLUSTER_SHAPE = name("cluster", "Cluster", scale=_DOMAIN | {"range": SHAPES})
+LEGEND_COLUMNS = {"columns": {"expr": "ceil(length(clusters) / 14)"}}
+
+
+def titled(text: str) -> Spec:
+    return {"title": {"text": text, "subtitle": {"expr": "[subject, remark]"}}}
+
+
+def subject(results: Results, record: Record) -> str:
+    kind = " (a reconstruction)" if record.method in reconstructed_methods(results) else ""
+    return f"{record.method}{kind} on {record.place}"
+
+
+def cluster_names(record: Record) -> dict[Any, str]:
+    """Each label's name, in order. A method's 0 is no cluster, and comes last."""
+    labels = sorted(set(record.labels or ()))
+    if 0 in labels and len(labels) > record.scores.get("n_clusters", len(labels)):
+        return {one: str(one) for one in labels if one != 0} | {0: UNASSIGNED}
+    return {one: str(one) for one in labels}
+
+
+def unfolded(dataset: str, *columns: str) -> Spec:
+    return {"data": {"name": dataset}, "transform": [{"flatten": list(columns)}]}
+
+
+def filled(datasets: Spec, caption: str, **params: Any) -> Spec:
+    """The keys that complete a template."""
+    named = [{"name": key, "value": value} for key, value in params.items()]
+    return {"datasets": datasets, "description": caption, "params": named}
+
+
+def rounded(values: Any, scale: float, digits: int = 4) -> list[float]:
+    """To `digits` digits of `scale`, which is finer than print and keeps the page small."""
+    places = digits - 1 - floor(log10(scale)) if 0 < scale < inf else 0
+    near = np.asarray(values, float).round(places)
+    return list(near.astype(int).tolist() if places <= 0 and scale < 1e15 else near.tolist())

@@ -1,0 +1,94 @@
+"""Figures at the width, and in the font, that a journal asks for."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+import vl_convert
+
+from omiparity.core.errors import InputError
+from omiparity.reports.figures.drawing import FONT, LABEL_SIZE, STYLE, Figure, Spec, svg_of
+
+_POINTS_PER_MM = 72 / 25.4
+_SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
+_LEAST_STRETCH, _MOST_STRETCH = 0.6, 2.5  # of the plots, beside their text
+
+
+@dataclass(frozen=True)
+class Look:
+    """The `width` of a whole figure in millimetres, and the size of its labels in points."""
+
+    width: float | None = None
+    font: str | None = None
+    font_size: float = 8
+
+    def __post_init__(self) -> None:
+        if self.font not in (None, FONT) and not _is_installed(str(self.font)):
+            raise InputError(
+                f"The font {self.font!r} is not installed. Give its family's exact name, or leave "
+                f"it out for {FONT}, which has Arial's widths."
+            )
+
+
+def _is_installed(font: str) -> bool:
+    """The converter lists no fonts, and silently takes another for one that it lacks."""
+
+    def drawn(family: str) -> bytes:
+        text = f'<text y="15" font-family={quoteattr(family)}>Rag 1</text>'
+        frame = '<svg xmlns="http://www.w3.org/2000/svg" width="60" height="20">'
+        return vl_convert.svg_to_png(f"{frame}{text}</svg>")
+
+    return drawn(f"'{font}', '{FONT}'") != drawn(f"'{FONT}'")
+
+
+def printed(figure: Figure, look: Look) -> tuple[str, float]:
+    """The SVG, and the size of its labels in points.
+
+    The plots stretch to the width while the text keeps its size. Past the limits of that, a figure
+    is shrunk whole or left narrower.
+    """
+    style = STYLE | {"font": f"'{look.font}', {STYLE['font']}"} if look.font else STYLE
+
+    def drawn(stretch: float) -> str:
+        keys = ("width",) if figure.has_rows else ("width", "height")
+        return svg_of(_stretched(figure.spec, stretch, keys), style)
+
+    scale = look.font_size / LABEL_SIZE
+    if look.width is None:
+        svg = drawn(1)
+    else:
+        points = look.width * _POINTS_PER_MM
+        wanted, svg = points / scale, drawn(_MOST_STRETCH)
+        # The margins are fixed, so the width is linear in the stretch until a title sets it.
+        widest = _size(svg)[0]
+        if widest > wanted and (slope := 2 * (widest - _size(drawn(_MOST_STRETCH - 0.5))[0])):
+            svg = drawn(max(_MOST_STRETCH - (widest - wanted) / slope, _LEAST_STRETCH))
+        if _size(svg)[0] > 0.95 * wanted:
+            scale = points / _size(svg)[0]
+    width, height = (side * scale for side in _size(svg))
+    # The converter makes a point of each unit, where other programs would read pixels.
+    return _SIZE.sub(f'width="{width:.2f}" height="{height:.2f}"', svg, 1), scale * LABEL_SIZE
+
+
+def in_points(svg: str) -> str:
+    """For a file of its own, which should open at the size of the PDF."""
+    return _SIZE.sub(r'width="\1pt" height="\2pt"', svg, 1)
+
+
+def _size(svg: str) -> tuple[float, float]:
+    found = _SIZE.search(svg)
+    assert found is not None
+    return float(found[1]), float(found[2])
+
+
+def _stretched(spec: Spec, stretch: float, keys: tuple[str, ...]) -> Spec:
+    """Rows and columns that hold text have a ``step``, and keep it."""
+    changed: dict[str, Any] = {
+        key: spec[key] * stretch for key in keys if isinstance(spec.get(key), int | float)
+    }
+    if "spec" in spec:
+        changed["spec"] = _stretched(spec["spec"], stretch, keys)
+    if "vconcat" in spec:
+        changed["vconcat"] = [_stretched(one, stretch, keys) for one in spec["vconcat"]]
+    return spec | changed
