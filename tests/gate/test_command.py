@@ -60,7 +60,7 @@ def aspects(result, state):
 def test_a_changed_port_fails_with_reports(check, tmp_path):
     accepted = check("--update", "--no-timing")
     assert accepted.exit_code == 0, accepted.output
-    assert aspects(accepted, "passed") == ["run", "verdict", "labels", "scores"]
+    assert aspects(accepted, "passed") == ["run", "verdict", "fields", "labels", "scores"]
     result = check("--no-timing", "--junit", "j.xml", "--markdown", "s.md", method="ward.D2")
     assert result.exit_code == 1
     assert aspects(result, "failed") == ["verdict", "labels", "scores"], result.stdout
