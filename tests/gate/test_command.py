@@ -138,7 +138,7 @@ def test_no_green_report_outlives_a_check_that_could_not_run(own_method, tmp_pat
 
 
 def test_loaded_code_that_exits_is_no_success(own_method, monkeypatch):
-    monkeypatch.setattr("omiparity.gate.measuring.prepare", lambda *_: sys.exit())
+    monkeypatch.setattr("omiparity.gate.measuring.prepare", lambda *_, **__: sys.exit())
     result = own_method("pass", "--update")
     assert (result.exit_code, "sys.exit" in result.stderr) == (1, True)
     assert ElementTree.parse("j.xml").findall(".//failure")
