@@ -13,7 +13,7 @@ from rattler.exceptions import GatewayError, SolverError
 
 from omiparity.adapters.r.conda_mirror import conda_forge_channel
 from omiparity.adapters.r.environments import home
-from omiparity.core.errors import RUnavailableError
+from omiparity.core.errors import RUnavailableError, listing
 
 # What identifies a build and links it. Its address is left to whoever installs it.
 _BUILD_FIELDS = (
@@ -88,12 +88,11 @@ class CondaForge:
             indexes = asyncio.run(query)
         except GatewayError:  # no index was ever downloaded
             return []
-        return [
-            record
-            for index in indexes
-            for record in index
-            if f"{record.name.normalized}-{record.version}-{record.build}" in folders
-        ]
+        return [record for index in indexes for record in index if self._has(record)]
+
+    def _has(self, record: RepoDataRecord) -> bool:
+        name = f"{record.name.normalized}-{record.version}-{record.build}"
+        return (self._downloads / "packages" / name).is_dir()
 
     def record_of(self, build: Mapping[str, Any]) -> RepoDataRecord:
         """One of :func:`installed_builds`, at this channel's address."""
@@ -114,6 +113,11 @@ class CondaForge:
 
     def link(self, records: Sequence[RepoDataRecord], folder: Path, prefix: Path) -> None:
         """Make an environment in `folder` that will work once it is renamed to `prefix`."""
+        # A lock's builds come here without `solve`, and rattler would fetch those that it lacks.
+        if self.offline and (absent := [one.file_name for one in records if not self._has(one)]):
+            raise RUnavailableError(
+                f"R cannot be installed offline, since {self._downloads} lacks {listing(absent)}."
+            )
         linking = rattler.install(
             list(records),
             folder,

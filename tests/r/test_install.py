@@ -191,7 +191,13 @@ def test_a_lock_gives_the_same_builds_when_newer_ones_are_out(mock_r, empty_home
 
     shutil.rmtree(empty_home)
     mock_r.add_r("4.5.2")
+    assert "cannot be installed offline" in r_command("install", "--lock", lock, "--offline").stderr
+    assert not list(empty_home.glob("downloads/packages/*/"))
     assert r_command("install", "--lock", lock).exit_code == 0
+    assert installed() == before
+
+    shutil.rmtree(private_prefix("4.5"))
+    assert r_command("install", "--lock", lock, "--offline").exit_code == 0
     assert installed() == before
 
     shutil.rmtree(empty_home)
