@@ -30,7 +30,8 @@ def subject(results: Results, record: Record) -> str:
 def cluster_names(record: Record) -> dict[Any, str]:
     """Each label's name, in order. A method's 0 is no cluster, and comes last."""
     labels = sorted(set(record.labels or ()))
-    if 0 in labels and len(labels) > record.scores.get("n_clusters", len(labels)):
+    assigned = record.assigned_labels() if 0 in labels else None
+    if assigned is not None and 0 not in set(assigned):
         return {one: str(one) for one in labels if one != 0} | {0: UNASSIGNED}
     return {one: str(one) for one in labels}
 

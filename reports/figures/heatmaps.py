@@ -20,6 +20,7 @@ _BLUES = ["#f7fbff", "#6baed6", "#08306b"]
 _BLUE_TO_RED = ["#2166ac", "#f7f7f7", "#b2182b"]
 _GREY = "#bbbbbb"
 _LEVELS = 101  # of colour; a picture's next index is for missing values
+_PIXELS = 600  # PDF viewers blur a picture that they have to enlarge
 _ROW = 12  # the height of a feature or a track
 _TRACK_SCHEMES = {
     "numbers": ("purples", "greens", "oranges", "teals"),
@@ -87,13 +88,14 @@ def consensus_data(record: Record, most_samples: int) -> Spec:
         kept = np.arange(n_stored)
     labels, names = np.array(record.labels), cluster_names(record)
     drawn = labels[rows_by_cluster(labels, n_stored)[kept]].tolist()
+    pixels = min(most_samples, _PIXELS)
     data = {
-        "picture": [{"start": 0, "end": len(drawn), "url": _picture(shares, _BLUES)}],
+        "picture": [{"start": 0, "end": len(drawn), "url": _picture(shares, _BLUES, pixels)}],
         "runs": _runs([names[label] for label in drawn]),
     }
     caption = (
         "How often two samples were in one cluster, among the refits that held both. Grey pairs "
-        "were in none. The bar gives the clusters of the full fit."
+        "never met in a refit. The bar gives the clusters of the full fit."
     )
     remark, clusters = _samples_shown(len(drawn), len(labels)), list(names.values())
     return filled(data, caption, side=len(drawn), remark=remark, clusters=clusters)
@@ -116,7 +118,7 @@ def marker_figure(results: Results, record: Record, markers: dict[str, Any], fil
             top += _ROW
         steps = unpack(view["z"])
         shares = np.where(steps == Z_MISSING, np.nan, (steps / Z_STEPS / Z_LIMIT + 1) / 2)
-        block = {"start": 0, "end": side, "url": _picture(shares, _BLUE_TO_RED)}
+        block = {"start": 0, "end": side, "url": _picture(shares, _BLUE_TO_RED, _PIXELS)}
         down = {"y": {"value": start}, "y2": {"value": top}}
         picture = mark("image", _PICTURE, **_SPAN, **down, url=_URL)
         layers.append({"data": {"values": [block]}} | picture)
@@ -176,13 +178,14 @@ def _samples_shown(shown: int, n: int) -> str:
     return f"All {n:,} samples" if shown == n else f"{shown:,} of {n:,} samples, evenly by cluster"
 
 
-def _picture(shares: Floats, colours: list[str]) -> str:
-    """A PNG as a URL, with a pixel for each value from 0 to 1."""
+def _picture(shares: Floats, colours: list[str], pixels: int) -> str:
+    """Values from 0 to 1 as the URL of a PNG. Its cells grow until a side has about `pixels`."""
     stops = np.array([ImageColor.getrgb(colour) for colour in colours])
     at, between = np.linspace(0, 1, len(stops)), np.linspace(0, 1, _LEVELS)
     ramp = np.column_stack([np.interp(between, at, channel) for channel in stops.T])
     levels = np.nan_to_num((shares * (_LEVELS - 1)).round(), nan=_LEVELS)
-    image = Image.fromarray(levels.astype(np.uint8))
+    cell = np.ones([max(pixels // side, 1) for side in levels.shape], np.uint8)
+    image = Image.fromarray(np.kron(levels.astype(np.uint8), cell))
     image.putpalette(np.vstack([ramp.round(), ImageColor.getrgb(_GREY)]).astype(np.uint8).tobytes())
     file = BytesIO()
     image.save(file, "PNG")

@@ -80,7 +80,7 @@ def test_many_clusters_are_drawn_and_told_apart(results, k, n_curves):
 
 def test_the_consensus_picture_has_each_pair():
     refits = [[0, 0, 1, -1], [0, 1, -1, 1]]
-    data = consensus_data(record_of([2, 1, 0, 1], details={"refits": pack(refits)}), 40)
+    data = consensus_data(record_of([2, 1, 0, 1], details={"refits": pack(refits)}), 4)
     url = data["datasets"]["picture"][0]["url"]
     percent = np.array(Image.open(BytesIO(b64decode(url.partition(",")[2]))))
     never = 101
