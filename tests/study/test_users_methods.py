@@ -160,8 +160,8 @@ def test_an_embedding_that_r_has_no_name_for_does_not_match(tmp_path):
     )
     study = write_study(tmp_path, '[[methods]]\nname = "m.py:f"\nreference = "stats::prcomp"')
     (row,) = op.run(study, tmp_path / "out").parity.itertuples()
-    assert (row.verdict, row.passed) == ("different", False)
-    assert "Not compared: sdev" in row.explanation
+    assert (row.verdict, row.passed) == ("incomplete", False)
+    assert "Only the port returns embedding" in row.explanation
 
 
 UNSCORABLE = """
