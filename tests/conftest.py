@@ -7,9 +7,9 @@ from omiparity.adapters.r.session import session_for
 from omiparity.core.errors import RUnavailableError
 from tests.support import ParityOrRefusal
 
-# Only conda-forge is reachable everywhere, so these may be absent even where R is required.
+# The private R has only what conda-forge gives it, so these may be absent even where R is required.
 BUILT_FROM_SOURCE = {"skmeans", "MKmisc", "SNFtool", "PMA", "NEMO", "PINSPlus", "LRAcluster"}
-BUILT_FROM_SOURCE |= {"ConsensusClusterPlus", "iClusterPlus"}
+BUILT_FROM_SOURCE |= {"ConsensusClusterPlus", "iClusterPlus", "DESeq2", "bit64", "data.table"}
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, derandomize=True, **_COMMON)

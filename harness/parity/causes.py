@@ -131,10 +131,10 @@ def _name_of_factor(factor: float) -> str:
     plain = "1/{}" if inverse else "{}"
     bessel = "(n−1)/n" if inverse else "n/(n−1)"
     candidates = (
-        (ratio, plain.format("n")),
-        (ratio * ratio, plain.format("√n")),
         (ratio / (ratio - 1), bessel),
         (ratio * ratio / (ratio * ratio - 1), f"√({bessel})"),
+        (ratio, plain.format("n")),
+        (ratio * ratio, plain.format("√n")),
     )
     for n, formula in candidates:
         if 1.5 < n < _LARGEST_N and abs(n - round(n)) < 1e-4:

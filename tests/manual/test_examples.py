@@ -130,13 +130,15 @@ def test_a_block_that_is_not_run_is_well_formed(block):
     else:
         for path in re.findall(r"\b(?:tests|examples)/[\w/.]+", block.text):
             assert (ROOT / path).exists()
-        for arguments in re.findall(r"\bomiparity ([^&#\n]+)", "\n".join(block.commands)):
+        for arguments in re.findall(r"(?<!\")\bomiparity ([^&#\n]+)", "\n".join(block.commands)):
             name, *rest = shlex.split(arguments)
             command = main.commands[name]
             if hasattr(command, "commands"):
                 command = command.commands[rest.pop(0)]
             with pytest.MonkeyPatch.context() as patch:
                 patch.chdir(ROOT)
+                # A file may be one that an earlier command of the block would write.
+                patch.setattr("click.Path.convert", lambda self, value, *_: value)
                 command.make_context(name, rest)
 
 

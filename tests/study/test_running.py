@@ -55,7 +55,7 @@ def start(study, out, *options):
 
 def test_scores_are_those_of_the_functions(sweep):
     study, results = sweep
-    scores = pd.read_csv(results.folder / "scores.csv")
+    scores = pd.read_csv(results.folder / "scores.csv", float_precision="round_trip")
     assert len(scores) == 3 * (15 + 2 + 1)
     row = scores.query("method == 'py:kmeans' and view == 'rna' and k == 4 and seed == 2").iloc[0]
     x, survival = (

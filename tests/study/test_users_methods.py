@@ -67,12 +67,15 @@ def test_each_failure_is_a_result_and_the_rest_goes_on(tmp_path):
 
 
 @pytest.mark.live_r
-def test_limits_hold_for_r(tmp_path):
+@pytest.mark.parametrize(
+    ("how", "seconds", "status"), [("hang", 2, "time-limit"), ("hog", 120, "memory-limit")]
+)
+def test_limits_hold_for_r(tmp_path, how, seconds, status):
     script = 'method <- function(x, how) { if (how == "hog") held <- rep(1, 1.5e8); repeat {} }'
     (tmp_path / "mine.R").write_text(script)
-    methods = '[[methods]]\nname = "mine.R:method"\ngrid = { how = ["hang", "hog"] }'
-    study = write_study(tmp_path, methods, 'time_limit = 3\nmemory_limit = "900 MB"')
-    assert list(op.run(study, tmp_path / "out").scores["status"]) == ["time-limit", "memory-limit"]
+    methods = f'[[methods]]\nname = "mine.R:method"\nparams.how = "{how}"'
+    study = write_study(tmp_path, methods, f'time_limit = {seconds}\nmemory_limit = "900 MB"')
+    assert list(op.run(study, tmp_path / "out").scores["status"]) == [status]
 
 
 def test_an_edit_to_an_imported_module_reruns_that_method_alone(tmp_path):
