@@ -8,7 +8,13 @@ from omiparity.datasets.generators import generate
 from omiparity.datasets.matching import match_identifiers
 from omiparity.datasets.preprocessing import preprocess
 from omiparity.datasets.proposals import propose_preparation
-from omiparity.datasets.readers import read_clinical, read_labels, read_matrix, read_survival
+from omiparity.datasets.readers import (
+    read_clinical,
+    read_clusters,
+    read_labels,
+    read_matrix,
+    read_survival,
+)
 from omiparity.datasets.view_files import read_dataset, read_files, read_views
 
 __all__ = [
@@ -22,6 +28,7 @@ __all__ = [
     "preprocess",
     "propose_preparation",
     "read_clinical",
+    "read_clusters",
     "read_dataset",
     "read_files",
     "read_labels",

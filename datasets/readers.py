@@ -105,6 +105,21 @@ def read_labels(source: Any, **settings: Any) -> "pd.Series[Any]":
     return _read(source, LabelReading.of(settings), extract_labels).frame.iloc[:, 0]
 
 
+def read_clusters(source: Any, **settings: Any) -> "pd.Series[Any]":
+    """As :func:`read_labels`, without the samples marked −1, as DBSCAN marks its noise.
+
+    Where there is only one other label, −1 is a cluster: the two are a sign.
+    """
+    labels = read_labels(source, **settings)
+    unassigned = labels.astype(str) == "-1"
+    if not unassigned.any() or labels.nunique() == 2:
+        return labels
+    clusters = labels[~unassigned]
+    note = f"Samples marked −1 are in no cluster, and were left out ({unassigned.sum()})."
+    clusters.attrs = {**labels.attrs, "notes": (*labels.attrs["notes"], note)}
+    return clusters
+
+
 def _read(source: Any, reading: Reading, extract: Callable[[Table, Any], None]) -> Table:
     def read(readings: Any) -> Table:
         table = read_table(source, readings[None], numeric=isinstance(reading, MatrixReading))

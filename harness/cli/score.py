@@ -12,7 +12,7 @@ from omiparity.cli._output import print_json, print_table, say
 from omiparity.core.errors import InputError
 
 _READERS = {
-    "labels": "read_labels",
+    "labels": "read_clusters",
     "survival": "read_survival",
     "clinical": "read_clinical",
     "classes": "read_labels",

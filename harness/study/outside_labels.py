@@ -8,7 +8,7 @@ import pandas as pd
 from omiparity.core.dataset import Dataset
 from omiparity.core.errors import InputError
 from omiparity.core.files import file_sha256
-from omiparity.datasets import ReadError, match_identifiers, read_labels
+from omiparity.datasets import ReadError, match_identifiers, read_clusters
 from omiparity.datasets.identifiers import patient_of
 from omiparity.study.study_file import MethodSpec
 
@@ -25,7 +25,7 @@ def outside_labels(method: MethodSpec, dataset: Dataset, folder: Path) -> "pd.Se
     reading = {"column": method.column} if method.column else {}
     if any(patient_of(str(name)) != str(name) for name in samples):  # TCGA samples, not patients
         reading["tissue"] = "all"
-    labels = read_labels(file, **reading)
+    labels = read_clusters(file, **reading)
     ours = pd.Series(list(samples), index=list(samples))
     try:
         matched, notes = match_identifiers({dataset.name: ours, path: labels}, tissue="all")

@@ -54,3 +54,14 @@ def test_labels_of_a_patients_tumour_and_normal_sample_stay_apart(tmp_path):
     dataset = Dataset("paired", {"rna": pd.DataFrame(np.eye(6), ids)})
     found = outside_labels(MethodSpec(name="ours", labels="labels.csv"), dataset, tmp_path)
     assert (list(found.index), list(found.astype(int))) == (ids, [1, 2] * 3)
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"), [([0, -1, 1, 1], {"a": 0, "c": 1, "d": 1}), ([1, -1, 1, -1], None)]
+)
+def test_minus_one_in_a_file_is_unassigned_unless_it_is_a_sign(tmp_path, written, kept):
+    labels = pd.Series(written, pd.Index(list("abcd"), name="id"), name="cluster")
+    labels.to_csv(tmp_path / "labels.csv")
+    dataset = Dataset("cohort", {"rna": pd.DataFrame({"gene": 1.0}, list("abcd"))})
+    found = outside_labels(MethodSpec(name="dbscan", labels="labels.csv"), dataset, tmp_path)
+    assert found.to_dict() == (kept or labels.to_dict())
