@@ -104,7 +104,7 @@ def entry_of(record: Record, settings: ScoreSettings) -> Entry:
         entry.samples = sha256(json.dumps(record.ids).encode()).hexdigest()[:16]
     if (assigned := record.assigned_labels()) is not None:
         entry.labels = " ".join(map(str, pd.factorize(pd.Series(record.labels))[0] + 1))
-        entry.unassigned = np.flatnonzero(~pd.Index(record.ids).isin(assigned.index)).tolist()
+        entry.unassigned = np.flatnonzero(~pd.Index(record.ids or []).isin(assigned.index)).tolist()
     if record.embedding:
         entry.embedding = fingerprint(np.array(record.embedding, float))
     return entry

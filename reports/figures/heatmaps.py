@@ -27,7 +27,7 @@ _TRACK_SCHEMES = {
     "levels": ("dark2", "paired", "tableau10", "set1"),
 }
 
-_ACROSS = {"scale": {"domain": {"expr": "[0, side]"}, "nice": False}, "axis": None}
+_ACROSS: dict[str, Any] = {"scale": {"domain": {"expr": "[0, side]"}, "nice": False}, "axis": None}
 _SPAN = {"x": number("start", **_ACROSS), "x2": {"field": "end"}}
 _PICTURE = {"aspect": False, "smooth": False}
 _URL = {"field": "url", "type": "nominal"}
