@@ -125,8 +125,11 @@ async function restore() {
   const row = rows[state.get("result") - 1];
   if (!row) return;
   await show(row);
-  row.scrollIntoView({ block: "center" });
-  shown.scrollIntoView();
+  // scrollIntoView would also move a page that holds this one in a frame.
+  const list = row.closest(".scroll");
+  const top = (one) => one.getBoundingClientRect().top;
+  list.scrollBy(0, top(row) - top(list) - (list.clientHeight - row.offsetHeight) / 2);
+  scrollBy(0, top(shown) - parseFloat(getComputedStyle(shown).scrollMarginTop));
 }
 
 for (const header of document.querySelectorAll(".sortable th")) {

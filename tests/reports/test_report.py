@@ -132,6 +132,20 @@ def test_the_address_keeps_the_row_sort_and_filter(page):
     assert rows == ["24", "19", "14", "9", "4"]
 
 
+def test_a_framed_report_scrolls_itself_and_not_the_page_around_it(page, tmp_path):
+    frame = f'<iframe src="{page.url}#result=20" width="900" height="500"></iframe>'
+    (tmp_path / "around.html").write_text(f'<div style="height: 2000px"></div>{frame}')
+    page.goto((tmp_path / "around.html").as_uri())
+    report = page.frames[1]
+    report.wait_for_selector("#shown[data-row='19'] .vega-embed")
+    page.wait_for_timeout(300)  # a frame's request to scroll reaches its parent later
+    assert page.evaluate("scrollY") == 0
+    assert 0 < report.evaluate("document.querySelector('#shown').getBoundingClientRect().top") < 60
+    row = report.locator("#table-results tr[data-row='19']").bounding_box()
+    box = report.locator(".scroll:has(#table-results)").bounding_box()
+    assert box["y"] < row["y"] < box["y"] + box["height"] - row["height"]
+
+
 def test_every_figure_can_be_saved(page):
     page.click("summary:has-text('Scores against k')")
     page.wait_for_selector("[data-name='against-k-stability']")
