@@ -49,7 +49,9 @@ def shown(value: Any, form: str = "", *, is_limit: bool = False) -> str:
         return f"{value:.1e}" if value < 0.001 else f"{value:#.{digits}g}"
     if form == "size":
         return f"{value:,.0f}" if value >= 100 else f"{value:.2g}" if value < 10 else f"{value:.0f}"
-    return format(value, form)
+    text = format(value, form)
+    is_rounded_zero = form and text.startswith("-") and not text.strip("-0.%")
+    return text[1:] if is_rounded_zero else text
 
 
 def pvalue_of(scores: Mapping[str, Any]) -> str:

@@ -24,7 +24,7 @@ from omiparity.reports.figures.ranks import critical_difference_figures, mean_ra
 from omiparity.reports.leaderboard import in_track, own_k_caution, ranked_texts, tests_leads
 from omiparity.reports.table import with_place
 from omiparity.reports.tables import cost_caution, costs
-from omiparity.reports.wording import ENRICHED, SURVIVAL, UNCORRECTED, in_words
+from omiparity.reports.wording import ENRICHED, SURVIVAL, UNCORRECTED, in_words, shown
 
 _CELL = {"width": {"step": 62}, "height": {"step": 22}}
 _COLUMN_LABELS = {"orient": "top", "labelAngle": -35, "labelAlign": "left"}
@@ -248,7 +248,7 @@ def _agreement_figure(table: pd.DataFrame, name: str, title: str, caption: str) 
     if table["ari"].isna().all():
         return
     pairs = table.groupby(["first", "second"], sort=False)["ari"].median().dropna().reset_index()
-    text = pairs["ari"].map("{:.2f}".format)
+    text = [shown(ari, ".2f") for ari in pairs["ari"]]
     cells = pairs.rename(columns={"first": "method", "second": "column"}).assign(text=text)
     color = number("ari", "ARI", scale={"scheme": "blues", "domain": [0, 1], "clamp": True})
     spec = _cells(title, cells, color, "datum.ari > 0.6")
