@@ -126,7 +126,15 @@ def _cohort(results: Results, name: str) -> str:
     if "n_survival" in summary:
         patients = counted(summary["n_survival"], "patient")
         text += f" Survival was known for {patients}, with {counted(summary['n_events'], 'event')}."
+        if columns := _time_columns(results.manifest["study"], name):
+            text += f" Its times were those of {in_words(columns)}."
     return text
+
+
+def _time_columns(study: dict[str, Any], name: str) -> list[str]:
+    """Those that the study names, which tell the endpoint where a table has several."""
+    sources = (one["survival"] for one in study["datasets"] if one["name"] == name)
+    return [f"“{column}”" for source in sources if source for column in source.get("time") or ()]
 
 
 def _own_preprocessing(study: dict[str, Any]) -> Iterator[str]:

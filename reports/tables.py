@@ -24,7 +24,7 @@ _NUISANCE = {"variable": ("Nuisance", ""), **_TEST, "followed": ("Followed", "ye
 _CLUSTERS = {
     "cluster": ("Cluster", ""),
     "sizes": ("Patients", "d"),
-    "observed": ("Deaths", ".4g"),
+    "observed": ("Events", ".4g"),
     "expected": ("Expected", ".1f"),
     "median": ("Median", "g"),
     "hazard_ratio": ("Hazard ratio", ".2f"),

@@ -50,6 +50,7 @@ def test_the_page_shows_names_as_text_sorts_filters_and_draws(page, results):
         assert all(title in drawn for title in ("Kaplan–Meier", "At risk", "Consensus", last))
         assert DATASET in page.inner_text("#shown h3")
         assert VARIABLE in page.inner_text("#shown .tables")
+        assert "Events" in page.locator("#shown .tables th").all_inner_texts()
 
 
 def test_the_report_is_rebuilt_from_stored_results_alone(results, tmp_path):

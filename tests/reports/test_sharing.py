@@ -3,6 +3,7 @@
 import gzip
 import re
 from base64 import b64decode
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
@@ -142,6 +143,14 @@ def test_the_paragraph_gives_patients_and_preprocessing(private):
     assert "known for 45 patients, with 45 events" in text
     assert "For py:kmeans alone, the views also went through zscore." in text
     assert "reconstruction" not in text
+
+
+def test_the_paragraph_names_a_chosen_endpoint(private):
+    assert "Its times" not in methods_paragraph(private)
+    study = deepcopy(private.manifest["study"])
+    study["datasets"][0]["survival"]["time"] = ["PFI.time"]
+    text = methods_paragraph(replace(private, manifest=private.manifest | {"study": study}))
+    assert "with 45 events. Its times were those of “PFI.time”." in text
 
 
 def test_a_reconstruction_is_called_one_under_any_label(private):
