@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from textwrap import wrap
 
 import vl_convert
 from pylatexenc.latexencode import unicode_to_latex
@@ -31,7 +32,9 @@ _PREAMBLE = r"""\documentclass{article}
 \setlength{\LTcapwidth}{0.8\textwidth}
 \begin{document}
 \footnotesize
+\setlength{\tabcolsep}{4pt}
 """
+_HEADER_WIDTH = 11  # characters
 _HEADLINE_KINDS = ("survival", "consensus")
 _MOST_SAMPLES = 2000  # of a consensus matrix: all that a study stores
 
@@ -111,7 +114,7 @@ def _figures(
 def latex(table: Table, caution: str = "") -> str:
     """A ``longtable`` with ``booktabs`` rules."""
 
-    def line(cells: Sequence[str], row: int | None = None) -> str:
+    def line(cells: Sequence[str], row: int) -> str:
         texts = (
             r"\textbf" * ((row, column) in table.bold) + _latex_text(cell)
             for column, cell in enumerate(cells)
@@ -123,13 +126,22 @@ def latex(table: Table, caution: str = "") -> str:
         rf"\begin{{longtable}}{{{alignment}}}",
         rf"\caption[{_latex_text(table.title)}]{_latex_text(f'{table.caption} {caution}')} \\",
         r"\toprule",
-        line(table.headers),
+        " & ".join(map(_latex_header, table.headers, alignment)) + r" \\",
         r"\midrule \endhead",
         *(line(cells, row) for row, cells in enumerate(table.texts())),
         r"\bottomrule",
         r"\end{longtable}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _latex_header(header: str, side: str) -> str:
+    """On several lines if it is long: headers, not cells, make a table wider than the page."""
+    lines = wrap(header, _HEADER_WIDTH, break_long_words=False, break_on_hyphens=False)
+    if len(lines) < 2:
+        return _latex_text(header)
+    stacked = r" \\ ".join(map(_latex_text, lines))
+    return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}"
 
 
 @lru_cache(maxsize=4096)  # cells repeat

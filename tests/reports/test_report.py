@@ -10,8 +10,10 @@ from PIL import Image
 
 from omiparity.cli import main
 from omiparity.core.drawn import unpack
+from omiparity.reports.export import latex
 from omiparity.reports.figures.result import result_data
 from omiparity.reports.headlines import headlines
+from omiparity.reports.table import Numbers, table_of
 from tests.reports.names import DATASET, METHOD, VARIABLE
 
 # One worker builds the study that these tests share.
@@ -170,3 +172,14 @@ def test_latex_compiles_and_shows_the_names(exported):
     done = subprocess.run(command, cwd=exported, capture_output=True, check=False)
     assert done.returncode == 0, done.stdout[-1000:]
     assert r"5{\%}" in (exported / "leaderboard.tex").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_many_long_headers_fit_the_page(exported, tmp_path):
+    columns = {f"ARI with known classes {place}": Numbers([0.5], ".3f") for place in range(12)}
+    preamble = (exported / "all-tables.tex").read_text().partition(r"\input")[0]
+    table = latex(table_of("wide", "Wide", columns))
+    (tmp_path / "wide.tex").write_text(preamble + table + r"\end{document}")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "wide.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert b"Overfull" not in done.stdout
