@@ -225,7 +225,8 @@ def _costs(results: Results) -> Iterator[Figure]:
             ticks = [10.0**power for power in range(low, max(high, low + 1) + 1)]
             x["scale"] = {"type": "log", "domain": [ticks[0], ticks[-1]]}
             x["axis"] = {"format": "~g", "values": ticks}
-        side = name("side", legend={"orient": "bottom"})
+        has_references = (rows["side"] != "Method").any()
+        side = name("side", legend={"orient": "bottom"} if has_references else None)
         look = {"filled": True, "size": 70, "opacity": 0.8}
         spec = mark("point", look, x=x, y=method_rows(), color=side, shape=side)
         spec |= {"title": what, "width": 300, "data": {"values": rows}}

@@ -132,6 +132,12 @@ def test_a_method_that_always_failed_is_no_point(private):
     assert "for lack of any result: …/bad.py:cluster." in figure.caption
 
 
+def test_times_need_no_legend_without_references(private):
+    figures = [one for section in overview_figures(private).values() for one in section]
+    (time,) = (one for one in figures if one.name == "time")
+    assert time.spec["encoding"]["color"]["legend"] is None
+
+
 def test_the_best_is_bold(private):
     lines = latex(cohort_by_method(private)).splitlines()
     assert r"{cohort} & {Enriched variables} & \textbf{1} & {no result} & {0} \\" in lines
