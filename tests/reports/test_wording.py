@@ -1,8 +1,10 @@
-"""How numbers are written."""
+"""How numbers and scores are worded."""
 
 import pytest
 
 from omiparity.reports.wording import shown
+from omiparity.scores.declared.adjusted import SCORE
+from omiparity.scores.settings import ScoreSettings
 
 
 @pytest.mark.parametrize(
@@ -18,3 +20,7 @@ from omiparity.reports.wording import shown
 )
 def test_a_rounded_zero_has_no_sign(value, form, expected):
     assert shown(value, form) == expected
+
+
+def test_the_default_covariates_read_as_a_sentence():
+    assert "of age and sex (where known) was tested" in SCORE.wording(ScoreSettings())

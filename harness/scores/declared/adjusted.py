@@ -52,7 +52,7 @@ def _errors(found: Scored, settings: ScoreSettings) -> Iterator[Estimate]:
 
 
 def _wording(settings: ScoreSettings) -> str:
-    named = ", ".join(settings.covariates or ["age and sex, where known"])
+    named = ", ".join(settings.covariates or ["age and sex (where known)"])
     return (
         f"What the clusters add to a Cox model of {named} was tested by the likelihood ratio, "
         "resampled under the model without clusters."
