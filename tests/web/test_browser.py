@@ -26,7 +26,8 @@ def browser(request, tmp_path):
     with request.param(downloads) as driver:
         opened = Browser(driver, downloads)
         yield opened
-        assert opened.errors() == []
+        # A page may reload while a test has the server stopped.
+        assert [one for one in opened.errors() if "CONNECTION_REFUSED" not in one["message"]] == []
 
 
 def points(browser, attribute):

@@ -97,7 +97,7 @@ def _wording(settings: ScoreSettings) -> str:
         null += " (multilevel splitting in the far tail)"
     if settings.conditional is None:
         null += (
-            ", or from Heinze's conditional resampling where a cluster with few expected deaths "
+            ", or from Heinze's conditional resampling where a cluster with few expected events "
             "was followed more briefly than the rest"
         )
     return f"{text}; p-values come from {null}."
