@@ -102,7 +102,10 @@ def run_tasks(
         yield from _gathered(client, tasks, run, tell)
         with suppress(OSError):  # a worker that has died holds nothing
             client.unregister_worker_plugin(run)
-    except (OSError, CancelledError, _dask.client.ClosedClientError):
+    except Exception as error:
+        # What a closed client raises has no class of its own in older versions of Dask.
+        if client.status == "running" and not isinstance(error, OSError | CancelledError):
+            raise
         raise WorkerError(
             f"The Dask scheduler at {address} was lost. The finished tasks are stored, and the "
             "same command resumes the run."

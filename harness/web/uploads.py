@@ -99,7 +99,7 @@ def _starts_with(sent: FileStorage, start: bytes) -> bool:
 def _is_hdf5_matlab(sent: FileStorage) -> bool:
     try:
         return bool(matfile_version(sent.stream)[0] == 2)  # type: ignore[arg-type]
-    except (MatReadError, ValueError, IndexError):
+    except (MatReadError, ValueError, IndexError, TypeError):  # by SciPy's version
         return False
     finally:
         sent.stream.seek(0)
