@@ -46,6 +46,7 @@ def test_a_fit_loads_no_other_commands_libraries(tmp_path):
 def test_a_study_and_a_check_load_libraries_only_on_use():
     found = set(imported("-c", "import omiparity.study.runner, omiparity.parity.check"))
     assert "omiparity.study.steps" in found
+    found -= set(imported("-c", "import scipy.sparse"))  # which in SciPy 1.13 loads scipy.linalg
     assert not found & {*SELDOM_NEEDED, "scipy.linalg", "scipy.spatial"}
 
 
