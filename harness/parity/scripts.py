@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import json
 import re
 import sys
 from collections.abc import Callable
@@ -63,10 +62,10 @@ def _fit_input(problem: Problem) -> Any:
 
 
 def _r_script(call: Call, seed: int, shown: str) -> str:
-    lines = [f"library({_r_text(name)})" for name in call.libraries]
+    lines = [f"library({r_literal(name)})" for name in call.libraries]
     for script in call.scripts:
         text = script.read_text(encoding="utf-8").strip()
-        by_path = f"source({_r_text(str(script))}, chdir = TRUE)"
+        by_path = f"source({r_literal(str(script))}, chdir = TRUE)"
         lines.append(by_path if _SOURCES.search(text) else text)
     variables = {("x." if "x" in call.kwargs else "x"): value for value in call.args} | {
         **call.kwargs
@@ -85,10 +84,6 @@ def _r_script(call: Call, seed: int, shown: str) -> str:
         lines.append(f"result <- {call.function}({', '.join(given)})")
     lines.append(f"print({shown}, digits = 15)")
     return "\n".join(lines) + "\n"
-
-
-def _r_text(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)  # R reads the same escapes
 
 
 def _r_name(name: str) -> str:

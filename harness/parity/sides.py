@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from traceback import walk_tb
@@ -63,7 +63,7 @@ class Port:
     time_limit: float | None = None
     process: IsolatedProcess | None = None
     note: str = ""
-    _pickled: list[bytes] = field(default_factory=list)
+    _pickled: bytes = b""
 
     def outcome(self, case: Case, seed: int) -> Outcome:
         try:
@@ -88,9 +88,9 @@ class Port:
     ) -> Fit:
         # A fresh import would test the file on disk, and not the module as the caller has set it.
         with _transfer(), _by_value(method.local_module):
-            self._pickled = self._pickled or [cloudpickle.dumps(method)]
+            self._pickled = self._pickled or cloudpickle.dumps(method)
             pickled_case = cloudpickle.dumps(replace(case, dataset=None))
-        call = self._pickled[0], pickled_case, seed
+        call = self._pickled, pickled_case, seed
         pickled_fit = process.call(_run_pickled, *call, time_limit=self.time_limit)
         with _transfer():
             fit: Fit = cloudpickle.loads(pickled_fit)
@@ -184,9 +184,7 @@ class Reference:
     def sensitivities(self, answered: Answered) -> Iterator[Sensitivity]:
         """R's sensitivity after each round of noise. Each round costs a run of R."""
         case, fit = answered.case, answered.first
-        if answered.sensitivity is not None:
-            yield answered.sensitivity
-        if isinstance(fit, Fit) and len(case.seeds) == 1 and answered.sensitivity is None:
+        if isinstance(fit, Fit) and len(case.seeds) == 1:
             yield from sensitivities(
                 case, fit, lambda near: self.outcome(near, case.seeds[0]), self.rules
             )

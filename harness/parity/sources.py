@@ -66,18 +66,12 @@ def recordings_of(reference: Reference, mode: str, folder: Folder) -> Recordings
     return None
 
 
-def is_replayed(reference: Reference, mode: str, folder: Folder) -> bool:
-    if recordings_of(reference, mode, folder) is None:
-        return False
-    return mode == "replay" or (mode == "auto" and bool(reference.method.unavailable()))
-
-
 def answers_of(
     reference: Reference, cases: Sequence[Case], mode: str, folder: Folder, *, measure: bool = True
 ) -> Source:
     """R's answer to each case. A recording also gets R's sensitivity, with `measure`."""
     method, recordings = reference.method, recordings_of(reference, mode, folder)
-    if recordings and is_replayed(reference, mode, folder):
+    if recordings and (mode == "replay" or (mode == "auto" and method.unavailable())):
         replay = recordings.read(cases)
         return Source(replay.answers, replay.versions, replay.platform, None, replay.absent)
     answers = []
